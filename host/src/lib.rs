@@ -1,0 +1,4 @@
+//! Training, data and the command line for [`locdep_core`].
+
+pub mod clips;
+pub mod frames;
