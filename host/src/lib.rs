@@ -2,3 +2,5 @@
 
 pub mod clips;
 pub mod frames;
+pub mod output;
+pub mod scenes;
