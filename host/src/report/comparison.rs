@@ -25,9 +25,9 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// A picture for each frame, with the panels side by side, each magnified up to `side`.
+    /// A picture for each of frames 1..T, with the panels side by side, each magnified up to `side`.
     pub fn animation(&self, side: usize) -> impl Iterator<Item = Picture> {
-        (0..self.truth.len()).map(move |time| Picture::row(&self.panels(time, side)))
+        (1..self.truth.len()).map(move |time| Picture::row(&self.panels(time, side)))
     }
 
     /// One picture with a row for each panel and a column for each frame.

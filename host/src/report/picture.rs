@@ -14,7 +14,8 @@ use super::palette::{Palette, blend};
 /// Marks unseen and hidden pixels. No scale has it.
 const TINT: [u8; 3] = [44, 104, 112];
 const GAP: u32 = 2;
-const GAP_COLOUR: Rgb<u8> = Rgb([255; 3]);
+/// Stands out from black frames and from the white middle of the diverging scale.
+const GAP_COLOUR: Rgb<u8> = Rgb([190, 196, 205]);
 
 /// An 8-bit colour image.
 #[derive(Clone, Debug, PartialEq)]

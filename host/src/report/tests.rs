@@ -42,7 +42,7 @@ fn full_report() -> Report {
         Moment { frame, score: scores[frame], expected, seen }
     };
     let moments = peaks(&scores, 3, 10).into_iter().map(moment).collect();
-    let loss = Line::new(NAME, (1..200).map(|step| (step.into(), 80.0 + 900.0 / f64::from(step))));
+    let loss = Line::new(NAME, (1..200).map(|step| (step.into(), 80.0 + 2500.0 / f64::from(step))));
     Report {
         title: NAME.into(),
         subtitle: NAME.into(),
