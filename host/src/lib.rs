@@ -4,5 +4,6 @@ pub mod clips;
 pub mod eval;
 pub mod frames;
 pub mod output;
+pub mod recordings;
 pub mod report;
 pub mod scenes;
