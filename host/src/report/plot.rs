@@ -65,7 +65,9 @@ impl Plot {
             let area = root.margin(self.draw_legend(&root)?, 0, 0, 0);
             if y.start > 0.0 && y.end > LOGARITHMIC_RATIO * y.start {
                 let label = format!("{} (log scale)", self.y_label);
-                self.draw_lines(&area, x, (y.start / 1.2..y.end * 1.2).log_scale(), &label)?;
+                // Only powers of ten are labelled, and a scale needs two.
+                let low = y.start.min(10_f64.powf(y.end.log10().floor() - 1.0));
+                self.draw_lines(&area, x, (low / 1.2..y.end * 1.2).log_scale(), &label)?;
             } else {
                 let pad = (y.end - y.start) * 0.05;
                 self.draw_lines(&area, x, y.start - pad..y.end + pad, &self.y_label)?;
@@ -210,6 +212,12 @@ mod tests {
         assert_eq!(marks(&[(0.0, 0.0)]), 1);
         assert_eq!(marks(&[(0.0, 3.0), (1.0, 3.0 + 1e-15)]), 0);
         assert_eq!(marks(&[(0.0, 1e-30), (1.0, f64::NAN), (2.0, 1e38), (3.0, f64::INFINITY)]), 2);
+    }
+
+    #[test]
+    fn a_logarithmic_axis_has_two_labels() {
+        let svg = svg("", &[(0.0, 200.0), (1.0, 5000.0)]);
+        assert!(["100", "1000"].iter().all(|label| svg.lines().any(|line| line == *label)));
     }
 
     #[test]
