@@ -1,8 +1,25 @@
 //! Heap-free video prediction for fixed sensors.
+//!
+//! # A network of your own
 #![no_std]
 #![forbid(unsafe_code)]
 #![deny(missing_docs)]
 
+mod error;
+mod graph;
+mod kernels;
+pub mod layers;
+mod learn;
+mod models;
 mod shape;
 
+pub use error::Error;
+pub use graph::{
+    Builder, GatedAutoencoder, Gradients, Model, Network, Node, Op, Parameters, Role, State,
+    Stream, Tensor, Value,
+};
+pub use kernels::Cpu;
+pub use layers::Room;
+pub use learn::{Adam, Clip, Keep, Loss, Scoring, Tape, TapeSize, clip_factor, squared_norm};
+pub use models::{Architecture, Location, Pgp, Spec, Vln, Warp};
 pub use shape::Shape;

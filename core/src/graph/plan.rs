@@ -1,0 +1,171 @@
+//! Placing every value in memory.
+//!
+//! In a stream's arena, values whose lifetimes do not meet share floats, and even a state's slot
+//! is lent out between its last read and its next write. Gradients live exactly as long as their
+//! values, in reverse, so the same plan serves the backward pass. On a tape nothing is shared.
+
+use super::{Network, Value};
+use crate::kernels::LINE;
+use crate::layers::Room;
+
+/// Floats `at..at + len` from node `first` to node `last`, counting nodes from 1.
+#[derive(Clone, Copy)]
+struct Block {
+    at: u32,
+    len: u32,
+    first: u8,
+    last: u8,
+    placed: bool,
+}
+
+/// After the last node.
+const END: u8 = u8::MAX;
+
+/// Blocks are the values, then each node's scratch, each state's slot at the end, and the output.
+const SCRATCH: usize = Network::MAX_VALUES;
+const SLOTS: usize = SCRATCH + Network::MAX_NODES;
+const OUTPUT: usize = SLOTS + Network::MAX_STATES;
+type Blocks = [Block; OUTPUT + 1];
+
+/// Whole cache lines, so that an aligned arena has aligned values.
+const fn lines(len: usize) -> usize {
+    len.div_ceil(LINE).saturating_mul(LINE)
+}
+
+const fn block(len: usize, first: u8, last: u8) -> Block {
+    Block { at: 0, len: lines(len) as u32, first, last, placed: false }
+}
+
+impl Network {
+    /// An upper bound of every length that planning computes. Saturates.
+    pub(super) const fn unplanned_len(&self) -> usize {
+        let (mut total, mut index) = (self.scratch_len(Room::Ample, true), 0);
+        while index < self.value_count {
+            total = total.saturating_add(lines(self.grids[index].shape.len()));
+            index += 1;
+        }
+        total
+    }
+
+    pub(super) const fn plan(&mut self) {
+        let mut blocks = self.lifetimes();
+        self.pin_states(&mut blocks);
+        self.arena_len = place(&mut blocks);
+        self.output_at = blocks[OUTPUT].at as usize;
+        let mut index = 0;
+        while index < self.value_count {
+            self.grids[index].in_arena = blocks[index].at;
+            if !self.is_state(Value(index as u8)) {
+                self.grids[index].in_tape = self.step_len as u32;
+                self.step_len += blocks[index].len as usize;
+            }
+            index += 1;
+        }
+        index = 0;
+        while index < self.node_count {
+            self.nodes[index].scratch_at = blocks[SCRATCH + index].at;
+            index += 1;
+        }
+    }
+
+    const fn is_state(&self, value: Value) -> bool {
+        let mut index = 0;
+        while index < self.state_count {
+            if self.states[index].old.0 == value.0 || self.states[index].new.0 == value.0 {
+                return true;
+            }
+            index += 1;
+        }
+        false
+    }
+
+    const fn lifetimes(&self) -> Blocks {
+        let mut blocks = [block(0, 0, 0); OUTPUT + 1];
+        let mut index = 0;
+        while index < self.value_count {
+            blocks[index] = block(self.grids[index].shape.len(), 0, 0);
+            index += 1;
+        }
+        index = 0;
+        while index < self.node_count {
+            let (node, now) = (&self.nodes[index], index as u8 + 1);
+            let mut input = 0;
+            while input < node.inputs().len() {
+                blocks[node.inputs[input].index()].last = now;
+                input += 1;
+            }
+            if let Some(residual) = node.residual {
+                blocks[residual.index()].last = now;
+            }
+            if let Some(otherwise) = node.otherwise {
+                blocks[otherwise.index()].last = now;
+            }
+            let [first, second] = node.outputs;
+            blocks[first.index()] = block(self.shape(first).len(), now, now);
+            blocks[second.index()] = block(self.shape(second).len(), now, now);
+            blocks[SCRATCH + index] =
+                block(self.node_scratch_len(node, Room::Least, false), now, now);
+            index += 1;
+        }
+        blocks[self.forecast[1].index()].last = END;
+        blocks[OUTPUT] = block(self.frame.len(), END, END);
+        blocks
+    }
+
+    /// Lays the states out after one line that holds the count of frames seen.
+    const fn pin_states(&mut self, blocks: &mut Blocks) {
+        self.state_len = LINE;
+        let mut index = 0;
+        while index < self.state_count {
+            let (old, new) = (self.states[index].old.index(), self.states[index].new.index());
+            let at = self.state_len as u32;
+            blocks[old] = Block { at, placed: true, ..blocks[old] };
+            blocks[new].last = END;
+            // A new value is written into the slot if the old one is dead by then; else the
+            // step ends by copying it there.
+            if blocks[new].first > blocks[old].last {
+                blocks[new] = Block { at, placed: true, ..blocks[new] };
+            } else {
+                blocks[SLOTS + index] = Block { first: END, last: END, ..blocks[old] };
+            }
+            (self.grids[old].in_tape, self.grids[new].in_tape) = (at, at);
+            self.state_len += blocks[old].len as usize;
+            index += 1;
+        }
+    }
+}
+
+/// Puts each block, largest first, at the lowest offset that is free for its lifetime.
+const fn place(blocks: &mut Blocks) -> usize {
+    while let Some(next) = largest_unplaced(blocks) {
+        let Block { len, first, last, .. } = blocks[next];
+        let (mut at, mut index) = (LINE as u32, 0);
+        while index < blocks.len() {
+            let other = &blocks[index];
+            index += 1;
+            let meets = other.placed && other.first <= last && first <= other.last;
+            if meets && other.at < at + len && at < other.at + other.len {
+                (at, index) = (other.at + other.len, 0);
+            }
+        }
+        blocks[next] = Block { at, len, first, last, placed: true };
+    }
+    let (mut end, mut index) = (0, 0);
+    while index < blocks.len() {
+        let Block { at, len, .. } = blocks[index];
+        end = if at + len > end { at + len } else { end };
+        index += 1;
+    }
+    end as usize
+}
+
+const fn largest_unplaced(blocks: &Blocks) -> Option<usize> {
+    let (mut best, mut most, mut index) = (None, 0, 0);
+    while index < blocks.len() {
+        if !blocks[index].placed && blocks[index].len > most {
+            (best, most) = (Some(index), blocks[index].len);
+        }
+        index += 1;
+    }
+    best
+}
