@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::picture;
 use super::source::{self, Description, Format, Notes, Reader, Request, Source, Step, short_name};
+use super::{Kind, picture};
 
 /// Levels of folders searched, which also ends loops of links.
 const MAX_DEPTH: usize = 3;
@@ -88,7 +88,10 @@ fn list(
         parts.push(Part { name: here.clone(), files: images });
     }
     if used < entries.len() {
-        notes.push(format!("{here}: read {used} of {} entries, of one kind", entries.len()));
+        notes.push(format!(
+            "{here}: read {used} of its {} entries; the rest are of other kinds",
+            entries.len()
+        ));
     }
     Ok(parts)
 }
@@ -122,6 +125,8 @@ fn natural_key(name: &str) -> Vec<u8> {
 
 impl Parts {
     fn open_next(&mut self, part: Part, notes: &mut Notes) -> Result<()> {
+        let is_sibling = Path::new(&self.name).parent() == Path::new(&part.name).parent();
+        self.name.clone_from(&part.name);
         let mut remarks = Notes::new();
         let Source { description: found, reader } = part.open(&self.request, &mut remarks)?;
         let Description { shape, units, .. } = self.first;
@@ -136,7 +141,9 @@ impl Parts {
         if (found.columns, &found.axes) != (self.first.columns, &self.first.axes) {
             notes.extend(remarks.iter().map(|remark| format!("{}: {remark}", self.name)));
         }
-        (self.reader, self.started) = (reader, false);
+        // Arrays of one frame each continue a recording, as images do.
+        let is_one_frame = found.extent == Some((1, 1)) && found.kind == Kind::Continuous;
+        (self.reader, self.started) = (reader, is_one_frame && is_sibling);
         Ok(())
     }
 }
@@ -154,7 +161,6 @@ impl Reader for Parts {
                 Step::Start(clip) => return Ok(Step::Start(format!("{}/{clip}", self.name))),
                 Step::End => {
                     let Some(part) = self.rest.next() else { return Ok(Step::End) };
-                    self.name.clone_from(&part.name);
                     self.open_next(part, notes).with_context(|| self.name.clone())?;
                 }
             }

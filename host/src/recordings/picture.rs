@@ -1,4 +1,4 @@
-//! Still images, animated GIFs and TIFF stacks.
+//! Still images, animated GIFs and PNGs, and TIFF stacks.
 
 use std::fs::File;
 use std::io::BufReader;
@@ -6,7 +6,7 @@ use std::iter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use image::codecs::{gif::GifDecoder, pnm::PnmDecoder};
+use image::codecs::{gif::GifDecoder, png::PngDecoder, pnm::PnmDecoder};
 use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 use locdep_core::Shape;
 use tiff::decoder::{Decoder as TiffDecoder, DecodingResult};
@@ -55,6 +55,7 @@ fn pictures(path: &Path) -> Pictures {
         let reader = ImageReader::open(path)?.with_guessed_format()?;
         Ok(match reader.format() {
             Some(ImageFormat::Gif) => gif(reader.into_inner())?,
+            Some(ImageFormat::Png) => png(reader.into_inner())?,
             Some(ImageFormat::Pnm) => Box::new(iter::once(pnm(reader.into_inner()))),
             Some(ImageFormat::Tiff) if has_plain_pages(path)? => tiff(reader.into_inner())?,
             _ => Box::new(iter::once(still(reader.into_decoder()?))),
@@ -92,8 +93,20 @@ fn gif(input: Input) -> Result<Pictures> {
     let mut decoder = GifDecoder::new(input)?;
     checked_size(decoder.dimensions())?;
     decoder.set_limits(image::Limits::default())?;
-    let frames = decoder.into_frames();
-    Ok(Box::new(frames.map(|frame| Ok(Picture::from_image(&frame?.into_buffer().into())))))
+    Ok(animation(decoder.into_frames()))
+}
+
+fn png(input: Input) -> Result<Pictures> {
+    let decoder = PngDecoder::with_limits(input, image::Limits::default())?;
+    checked_size(decoder.dimensions())?;
+    Ok(match decoder.is_apng()? {
+        true => animation(decoder.apng()?.into_frames()),
+        false => Box::new(iter::once(still(decoder))),
+    })
+}
+
+fn animation(frames: image::Frames<'static>) -> Pictures {
+    Box::new(frames.map(|frame| Ok(Picture::from_image(&frame?.into_buffer().into()))))
 }
 
 /// Whether a TIFF holds interleaved grey or RGB numbers. The `image` crate reads other kinds, but

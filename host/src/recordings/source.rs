@@ -11,11 +11,12 @@ use super::{Axes, Ingest, Kind, LogColumns, ReadOptions, Size};
 use super::{folder, limits, npy, picture, raw, text, video};
 
 /// The grids of common thermal arrays, largest first. No two have the same pixel count.
-pub const SENSOR_SIZES: [Size; 9] = [
+pub const SENSOR_SIZES: [Size; 10] = [
     Size::new(160, 120),
     Size::new(80, 64),
     Size::new(80, 62),
     Size::new(80, 60),
+    Size::new(60, 40),
     Size::new(32, 32),
     Size::new(32, 24),
     Size::new(16, 16),
@@ -45,7 +46,10 @@ impl Request {
             return vec![size];
         }
         let stored = self.stored.iter().flat_map(|stored| [stored.source, Size::of(stored.shape)]);
-        self.options.size.into_iter().chain(stored).chain(SENSOR_SIZES).collect()
+        // A larger grid is scaled down to --size. A smaller one means that --size is mistaken.
+        let least = self.options.size.map_or(0, Size::pixels);
+        let common = SENSOR_SIZES.into_iter().filter(|size| size.pixels() > least);
+        self.options.size.into_iter().chain(stored).chain(common).collect()
     }
 }
 

@@ -23,7 +23,7 @@ pub fn axes(array: &mut Array, request: &Request) -> Result<Axes> {
         })
     };
     let stored = request.stored.as_ref().and_then(|stored| stored.axes.clone());
-    // Files of one model may differ in whether clips or time come first, so that is never reused.
+    // Files of one model may differ in whether clips or time come first, so that is checked anew.
     if let Some(axes) = stored.filter(|axes| !axes.0.contains('N') && fits_model(axes)) {
         return Ok(axes);
     }
@@ -96,7 +96,9 @@ fn order_clips_and_time(array: &mut Array, clips_first: &Axes, request: &Request
     let smoother = |one: f64, other: f64| one > 0.0 && one < CLEARLY_SMOOTHER * other;
     let first_flows = smoother(along_first, along_second);
     let second_flows = smoother(along_second, along_first);
+    let trained = request.stored.as_ref().and_then(|stored| stored.axes.as_ref());
     match (shaped_time_first, first_flows) {
+        _ if trained == Some(&time_first) && !second_flows => Ok(time_first),
         (true, true) => Ok(time_first),
         (false, false) => Ok(clips_first.clone()),
         (true, false) if second_flows && first != MOVING_MNIST_FRAMES => Ok(clips_first.clone()),

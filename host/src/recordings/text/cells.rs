@@ -37,13 +37,28 @@ impl Cell {
     }
 }
 
-/// Reads `23,5`, `1.234,5`, `−3`, `23.5 °C`, and the `12:00:01 -> 23.5` of a serial monitor.
+/// Reads `23.5 °C`, a spreadsheet's `(3)`, `3-` and `−3`, full-width digits, and the
+/// `12:00:01 -> 23.5` of a serial monitor.
 fn decorated_number(text: &str) -> Option<f64> {
     let labels = ["->", ": ", "="];
     let text = labels.iter().find_map(|label| text.rsplit_once(label)).map_or(text, |pair| pair.1);
     let text = text.strip_suffix(['C', 'F', 'K', '℃']).unwrap_or(text).trim_end_matches('°');
-    let text = text.trim().replace('−', "-");
-    let (whole, fraction) = text.rsplit_once([',', '.']).unwrap_or((&text, ""));
+    let narrow = |c: char| match c {
+        '−' => '-',
+        '！'..='～' => char::from((u32::from(c) - 0xfee0) as u8),
+        _ => c,
+    };
+    let text: String = text.trim().chars().map(narrow).collect();
+    let bracketed = text.strip_prefix('(').and_then(|text| text.strip_suffix(')'));
+    match bracketed.or(text.strip_suffix('-')) {
+        Some(magnitude) => local_number(magnitude).map(|magnitude| -magnitude),
+        None => local_number(&text),
+    }
+}
+
+/// Reads `23,5`, `1.234,5` and `1 234.5`: the last comma or point is the decimal mark.
+fn local_number(text: &str) -> Option<f64> {
+    let (whole, fraction) = text.rsplit_once([',', '.']).unwrap_or((text, ""));
     let mut groups = whole.split([',', '.', ' ', '\'', '\u{a0}', '\u{202f}']);
     let leading = groups.next()?;
     let thousands: Vec<_> = groups.collect();
@@ -78,7 +93,8 @@ impl Separator {
         let best = marked.filter(|(_, count)| count * 3 / 2 >= spaced.1).unwrap_or(spaced);
         // As a list, decimal commas would double the count, so it must do far better than that.
         let list = score(Self::List);
-        let is_bracketed = line.contains('[') && list.1 > best.1 && list.1 <= best.1 * 3 / 2;
+        let has_brackets = line.contains('[') || line.matches('(').count() == 1;
+        let is_bracketed = has_brackets && list.1 > best.1 && list.1 <= best.1 * 3 / 2;
         if is_bracketed || list.1 > 3 * best.1 + 8 { list } else { best }
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::evidence::{self, Verdict};
 use super::names;
@@ -78,7 +78,11 @@ fn given(
 }
 
 fn by_values(table: &Table, sizes: &[Size], request: &Request) -> Result<Choice> {
-    let verdicts = evidence::judge(table);
+    let mut verdicts = evidence::judge(table);
+    if let Some(numbered) = names::numbered(table) {
+        let judged = std::mem::replace(&mut verdicts, vec![Verdict::Text; table.width]);
+        numbered.into_iter().for_each(|column| verdicts[column] = judged[column]);
+    }
     let unclaimed = names::unclaimed(table);
     for &size in sizes {
         let mut windows = best_windows(&verdicts, size.pixels());
@@ -91,16 +95,21 @@ fn by_values(table: &Table, sizes: &[Size], request: &Request) -> Result<Choice>
             [] => {}
             [window] => {
                 let pixels = window.clone().collect();
-                return Ok(Choice { pixels, size, stated: false, reason: "by their values" });
+                let ends = [window.start, window.end - 1].map(|end| verdicts[end]);
+                let reason = match ends {
+                    [Verdict::Pixel, Verdict::Pixel] => "by their values",
+                    _ => "by their values, though one at an end is unlike the rest; see --columns",
+                };
+                return Ok(Choice { pixels, size, stated: false, reason });
             }
             [first, .., last] => {
-                return Err(anyhow!(
+                bail!(
                     "a frame of {size} could be in columns {} or {} of its {}; \
                      say which with --columns FIRST-LAST",
                     shown(first),
                     shown(last),
                     table.numeric_width
-                ));
+                );
             }
         }
     }

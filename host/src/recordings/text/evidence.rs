@@ -15,6 +15,7 @@ pub enum Verdict {
     Foreign,
     /// Counts up.
     Clock,
+    /// Words, or named as something else.
     Text,
 }
 

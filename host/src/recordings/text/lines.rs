@@ -6,6 +6,8 @@ use anyhow::{Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 const MAX_LINE_BYTES: usize = 4 << 20;
+/// Few, so that a stray quote cannot swallow a log.
+const MAX_BREAKS_IN_CELL: usize = 8;
 
 pub struct Line {
     /// From 1, as an editor shows it.
@@ -27,8 +29,21 @@ impl Lines {
         Self { input: Box::new(BufReader::new(decoded)), number: 0, after_return: false }
     }
 
-    /// The next line that is not blank. Lines end in LF, CRLF or CR.
+    /// The next line that is not blank, joined with those that a quoted cell runs over.
     pub fn next(&mut self) -> Result<Option<Line>> {
+        let Some(mut line) = self.next_single()? else { return Ok(None) };
+        for _ in 0..MAX_BREAKS_IN_CELL {
+            if !ends_within_quotes(&line.text) {
+                break;
+            }
+            let Some(rest) = self.next_single()? else { break };
+            (line.text, line.complete) = (format!("{} {}", line.text, rest.text), rest.complete);
+        }
+        Ok(Some(line))
+    }
+
+    /// Lines end in LF, CRLF or CR.
+    fn next_single(&mut self) -> Result<Option<Line>> {
         let mut bytes = Vec::new();
         loop {
             let buffer = self.input.fill_buf()?;
@@ -61,4 +76,10 @@ impl Lines {
             bytes.clear();
         }
     }
+}
+
+fn ends_within_quotes(text: &str) -> bool {
+    let opens_cell =
+        text.starts_with('"') || [",\"", ";\"", "\t\""].iter().any(|s| text.contains(s));
+    opens_cell && text.matches('"').count() % 2 == 1
 }

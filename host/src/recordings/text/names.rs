@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::cells::Cell;
 use super::table::Table;
 
 /// Words in the names of columns that are not pixels.
@@ -33,12 +34,14 @@ const OTHER_COLUMNS: [&str; 24] = [
     "label",
 ];
 
-/// The columns whose names differ only in their digits, such as `P000` to `P255`, if a heading
-/// names every column and one such family is the largest. They are sorted by their numbers.
+/// The columns whose names differ only in their digits, such as `P000` to `P255`, sorted by their
+/// numbers, if they are most of a heading that names every column.
 pub fn numbered(table: &Table) -> Option<Vec<usize>> {
-    let names_all = |names: &&Vec<String>| named_width(names) >= table.numeric_width;
+    let filled = |row: &Vec<Cell>| row.iter().rposition(|cell| *cell != Cell::Blank);
+    let least = table.rows.iter().filter_map(filled).max().map_or(0, |last| last + 1);
+    let names_all = |names: &&Vec<String>| (least..=table.width).contains(&named_width(names));
     let families = table.headings.iter().filter(names_all).filter_map(|names| {
-        let mut columns = largest_family(&names[..names.len().min(table.width)])?;
+        let mut columns = largest_family(names)?;
         let number = |column: &usize| {
             names[*column].trim_matches(|c: char| !c.is_ascii_digit()).parse::<u32>().ok()
         };
@@ -59,10 +62,7 @@ fn largest_family(names: &[String]) -> Option<Vec<usize>> {
             families.entry(stem).or_default().push(column);
         }
     }
-    let mut families: Vec<_> = families.into_values().collect();
-    families.sort_by_key(Vec::len);
-    let largest = families.pop()?;
-    families.last().is_none_or(|next| next.len() < largest.len()).then_some(largest)
+    families.into_values().find(|family| 2 * family.len() > named_width(names))
 }
 
 /// The columns left for pixels by the names of other things at both ends of the header. The names
@@ -75,11 +75,16 @@ pub fn unclaimed(table: &Table) -> Range<usize> {
         let names = &names[..named_width(names)];
         let before = names.iter().take_while(is_other).count();
         let after = names[before..].iter().rev().take_while(is_other).count();
+        // Numbered names after other names stand over their columns, though later ones have none.
+        if let Some(family) = largest_family(names).filter(|_| before > 0 && after == 0) {
+            return Some(family[0]..family[family.len() - 1] + 1);
+        }
         let end = table.numeric_width.max(names.len()).saturating_sub(after);
         (before + after > 0).then_some(before..if after > 0 { end } else { table.width })
     };
-    // A lone name is a title.
-    let header = table.headings.iter().rev().filter(|names| named_width(names) > 1).find_map(range);
+    // A lone name is a title, and too many are names that were split at their spaces.
+    let fits = |names: &&Vec<String>| (2..=table.width).contains(&named_width(names));
+    let header = table.headings.iter().rev().filter(fits).find_map(range);
     header.unwrap_or(0..table.width)
 }
 

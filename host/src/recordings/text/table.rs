@@ -107,10 +107,11 @@ fn is_sparse(cells: &[Cell]) -> bool {
 
 /// Whether a line is a comment, or a spreadsheet's summary of the rows above.
 pub fn is_remark(line: &str) -> bool {
-    let start = line.trim_start_matches(['"', ' ']).as_bytes();
-    ["# ", "//", "total", "sum", "average", "mean"].iter().any(|word| {
-        start.get(..word.len()).is_some_and(|s| s.eq_ignore_ascii_case(word.as_bytes()))
-    })
+    let first_word =
+        line.trim_start_matches(['"', ' ']).split(|c: char| !c.is_alphanumeric()).next();
+    let is_summary =
+        |word: &str| ["total", "sum", "average", "mean"].contains(&&*word.to_lowercase());
+    line.starts_with("# ") || line.starts_with("//") || first_word.is_some_and(is_summary)
 }
 
 /// Whether a row numbers its columns from 0 or 1, as pandas does for a header.
