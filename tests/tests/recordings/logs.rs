@@ -82,7 +82,7 @@ fn every_way_of_saving_gives_the_same_frames() {
 #[test]
 fn other_columns_are_told_from_pixels() {
     let frames = frames(64, 22.0);
-    let lines: [fn(usize, String) -> String; 12] = [
+    let lines: [fn(usize, String) -> String; 14] = [
         |t, p| format!("{},{p}", 1_700_000_000 + t),
         |t, p| format!("{p},{}", 20.0 + t as f32 / 4.0),
         |t, p| format!("2024-03-01 12:00:{t:02},{t},22.0,{p}"),
@@ -92,6 +92,8 @@ fn other_columns_are_told_from_pixels() {
         |t, p| format!("{t},\"[{}]\",lying", p.replace(',', ", ")),
         |t, p| format!("{{\"t\": {t}, \"pixels\": [{p}]}}"),
         |_, p| format!("({p})"),
+        |t, p| format!("2024-03-01 12:00:{t:02} {p}"),
+        |t, p| format!("12:00:{t:02},{}", p.replace(',', " ")),
         |t, p| format!("{} -31520 3104 t: {t}", p.replace(',', " ")),
         |t, p| format!("summer,\"two,\nlines {t}\",{p}"),
         |_, p| p.replace(',', " °C,"),

@@ -40,8 +40,8 @@ impl Cell {
 /// Reads `23.5 °C`, a spreadsheet's `(3)`, `3-` and `−3`, full-width digits, and the
 /// `12:00:01 -> 23.5` of a serial monitor.
 fn decorated_number(text: &str) -> Option<f64> {
-    let labels = ["->", ": ", "="];
-    let text = labels.iter().find_map(|label| text.rsplit_once(label)).map_or(text, |pair| pair.1);
+    let after_time = text.rsplit_once([' ', '\t', ';']).filter(|(label, _)| label.contains(':'));
+    let text = after_time.or(text.rsplit_once('=')).map_or(text, |(_, value)| value);
     let text = text.strip_suffix(['C', 'F', 'K', '℃']).unwrap_or(text).trim_end_matches('°');
     let narrow = |c: char| match c {
         '−' => '-',
@@ -91,11 +91,15 @@ impl Separator {
         // Spaces also split at tabs and within dates, and lose empty cells, so they must win well.
         let spaced = score(Self::Spaces);
         let best = marked.filter(|(_, count)| count * 3 / 2 >= spaced.1).unwrap_or(spaced);
-        // As a list, decimal commas would double the count, so it must do far better than that.
+        // As a list, decimal commas would double the count. So a list must find either the few
+        // numbers that touch a bracket or a comma, or far more than double.
         let list = score(Self::List);
         let has_brackets = line.contains('[') || line.matches('(').count() == 1;
-        let is_bracketed = has_brackets && list.1 > best.1 && list.1 <= best.1 * 3 / 2;
-        if is_bracketed || list.1 > 3 * best.1 + 8 { list } else { best }
+        let commas_divide =
+            best.0 == Self::Spaces && line.matches('.').count() > line.matches(',').count();
+        let frees_ends =
+            (has_brackets || commas_divide) && list.1 > best.1 && list.1 <= best.1 * 3 / 2;
+        if frees_ends || list.1 > 3 * best.1 + 8 { list } else { best }
     }
 
     pub fn split(self, line: &str) -> Vec<Cow<'_, str>> {
