@@ -47,4 +47,10 @@ pub trait ClipSource: Sync {
     /// Pixels behind a scene's bars keep their true values: the model's mask hides them from its
     /// input, and they are scored. NaN is neither shown nor scored.
     fn fill(&self, split: Split, index: u64, clip: &mut [f32]) -> usize;
+
+    /// Writes the frames that lead up to a clip, as many as `frames` holds or as exist, and
+    /// returns their number. Training streams them first, to learn from a state that has run long.
+    fn lead_in(&self, _split: Split, _index: u64, _frames: &mut [f32]) -> usize {
+        0
+    }
 }

@@ -1,9 +1,18 @@
 //! Training, data and the command line for [`locdep_core`].
 
+mod archive;
 pub mod clips;
+pub mod dataset;
 pub mod eval;
+pub mod floats;
 pub mod frames;
+pub mod model;
 pub mod output;
 pub mod recordings;
 pub mod report;
 pub mod scenes;
+
+/// A setting of the recipe that an experiment can override from the environment.
+pub fn knob(name: &str, default: f32) -> f32 {
+    std::env::var(format!("K_{name}")).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
+}

@@ -68,7 +68,7 @@ impl Backgrounds {
         self.frames.iter().all(|frame| frame.len() == shape.len())
     }
 
-    pub(super) fn frame(&self, site: usize) -> &[f32] {
+    pub fn frame(&self, site: usize) -> &[f32] {
         &self.frames[site]
     }
 }

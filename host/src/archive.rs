@@ -1,0 +1,133 @@
+//! The container of models and checkpoints: safetensors of float32, with one metadata key whose
+//! JSON holds a checksum, a format version and a description.
+//!
+//! The checksum is the SHA-256 of the whole file with the checksum's own digits set to `0`.
+
+use std::io::{Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::output::write_atomically;
+
+/// Far above any model that trains on a CPU.
+const MAX_BYTES: u64 = 1 << 29;
+const DIGITS: usize = 64;
+
+/// A kind of file.
+#[derive(Clone, Copy)]
+pub(crate) struct Format {
+    /// What messages call it.
+    pub name: &'static str,
+    /// The metadata key.
+    pub key: &'static str,
+    pub version: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<T> {
+    sha256: String,
+    version: u64,
+    description: T,
+}
+
+/// A tensor's name, dimensions and values.
+pub(crate) type Entry<'a> = (String, Vec<usize>, &'a [f32]);
+
+/// SHA-256 in hexadecimal.
+pub(crate) fn hex_digest(hash: Sha256) -> String {
+    hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn find(bytes: &[u8], digits: &str) -> Option<usize> {
+    bytes.windows(DIGITS).position(|window| window == digits.as_bytes())
+}
+
+impl Format {
+    pub fn write(self, path: &Path, description: &impl Serialize, entries: &[Entry]) -> Result<()> {
+        let blank = "0".repeat(DIGITS);
+        let envelope = Envelope { sha256: blank.clone(), version: self.version, description };
+        let metadata = [(self.key.to_owned(), serde_json::to_string(&envelope)?)].into();
+        let data: Vec<Vec<u8>> = entries
+            .iter()
+            .map(|(.., values)| values.iter().flat_map(|v| v.to_le_bytes()).collect())
+            .collect();
+        let views = entries.iter().zip(&data).map(|((name, dims, _), bytes)| {
+            Ok((name, TensorView::new(Dtype::F32, dims.clone(), bytes)?))
+        });
+        let mut bytes = safetensors::serialize(views.collect::<Result<Vec<_>>>()?, Some(metadata))?;
+        let at = find(&bytes, &blank).context("the header lacks its checksum")?;
+        let digest = hex_digest(Sha256::new_with_prefix(&bytes));
+        bytes[at..at + DIGITS].copy_from_slice(digest.as_bytes());
+        write_atomically(path, |file| Ok(file.write_all(&bytes)?))
+    }
+
+    /// Checks the file, and hands its description and tensors to `unpack`.
+    pub fn read<D: DeserializeOwned, T>(
+        self,
+        path: &Path,
+        unpack: impl FnOnce(D, &Tensors) -> Result<T>,
+    ) -> Result<T> {
+        let read = || {
+            let file = std::fs::File::open(path)?;
+            let too_large = file.metadata()?.len() > MAX_BYTES;
+            ensure!(!too_large, "it is over the limit of {} MB", MAX_BYTES >> 20);
+            let mut bytes = Vec::new();
+            file.take(MAX_BYTES).read_to_end(&mut bytes)?;
+            let description = self.verify(&mut bytes)?;
+            unpack(description, &Tensors(SafeTensors::deserialize(&bytes)?))
+        };
+        read().with_context(|| format!("cannot read the {} {}", self.name, path.display()))
+    }
+
+    fn verify<D: DeserializeOwned>(self, bytes: &mut [u8]) -> Result<D> {
+        const DAMAGED: &str = "it is damaged; copy it again from where it was made";
+        let Ok((_, header)) = SafeTensors::read_metadata(bytes) else {
+            bail!("it is cut short, damaged or not a safetensors file");
+        };
+        let json = header.metadata().as_ref().and_then(|metadata| metadata.get(self.key));
+        let json = json.with_context(|| format!("it is not a locdep {}", self.name))?;
+        let envelope: Envelope<serde_json::Value> =
+            serde_json::from_str(json).ok().context(DAMAGED)?;
+        ensure!(
+            envelope.version <= self.version,
+            "it has format version {}, and this locdep reads up to {}; upgrade locdep",
+            envelope.version,
+            self.version
+        );
+        let at = find(bytes, &envelope.sha256).context(DAMAGED)?;
+        bytes[at..at + DIGITS].fill(b'0');
+        ensure!(hex_digest(Sha256::new_with_prefix(&bytes)) == envelope.sha256, DAMAGED);
+        serde_json::from_value(envelope.description).context("its description is not valid")
+    }
+}
+
+/// The tensors of a file that passed its checks.
+pub(crate) struct Tensors<'a>(SafeTensors<'a>);
+
+impl Tensors<'_> {
+    /// The finite values of the tensor `name`, which must have `dims`.
+    pub fn get(&self, name: &str, dims: &[usize]) -> Result<Vec<f32>> {
+        let tensor =
+            self.0.tensor(name).ok().with_context(|| format!("it lacks the tensor {name}"))?;
+        ensure!(
+            tensor.dtype() == Dtype::F32 && tensor.shape() == dims,
+            "its tensor {name} is {} {:?}, not F32 {dims:?}",
+            tensor.dtype(),
+            tensor.shape()
+        );
+        let values: Vec<f32> =
+            tensor.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
+        ensure!(values.iter().all(|value| value.is_finite()), "its tensor {name} is not finite");
+        Ok(values)
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+}
