@@ -1,1 +1,6 @@
 //! Helpers shared by the test suites.
+
+pub mod compare;
+pub mod random;
+pub mod reference;
+pub mod trial;
