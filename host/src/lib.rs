@@ -5,6 +5,7 @@ pub mod clips;
 pub mod dataset;
 pub mod eval;
 pub mod floats;
+pub mod footprint;
 pub mod frames;
 pub mod model;
 pub mod output;
