@@ -2,7 +2,8 @@
 //!
 //! Kernels then see no borders and no concatenation, and the copy never leaves the cache.
 
-use super::lanes::sweep;
+use super::lanes::{Cursor, Lanes, sweep, unrolled};
+use super::pointwise::{Runs, add_scaled};
 use super::{Cpu, SCALAR, vectorised};
 use crate::Shape;
 
@@ -43,50 +44,57 @@ impl Band {
         self.width.min(self.shape.width - self.margin)
     }
 
-    /// Overwrites `band` from `inputs`, grids whose channels add up to the band's.
+    /// Each column of padding, with the column that it repeats, as offsets in a row.
+    fn sides(&self) -> impl Iterator<Item = (usize, usize)> {
+        let (margin, end, channels) =
+            (self.margin, self.margin + self.columns(), self.shape.channels);
+        let before = (0..margin).map(move |x| (x * channels, margin * channels));
+        before.chain((end..self.shape.width).map(move |x| (x * channels, (end - 1) * channels)))
+    }
+
+    /// Overwrites `band` from `inputs`, grids whose channels fill the band's from the first on.
     pub fn fill(&self, cpu: Cpu, band: &mut [f32], inputs: &[&[f32]]) {
-        let (channels, columns) = (self.shape.channels, self.columns());
-        let rows = band[..self.shape.len()].chunks_exact_mut(self.shape.row_len());
-        for (index, row) in rows.enumerate() {
-            let Some(y) = self.source_row(index) else {
-                row.fill(0.0);
-                continue;
-            };
-            let (left, row) = row.split_at_mut(self.margin * channels);
-            let (inside, right) = row.split_at_mut(columns * channels);
-            self.join(cpu, inside, inputs, y);
-            if self.padding == Padding::Zero {
-                left.fill(0.0);
-                right.fill(0.0);
-            } else {
-                let last = &inside[inside.len() - channels..];
-                left.chunks_exact_mut(channels)
-                    .for_each(|to| to.copy_from_slice(&inside[..channels]));
-                right.chunks_exact_mut(channels).for_each(|to| to.copy_from_slice(last));
+        let (channels, row_len) = (self.shape.channels, self.shape.row_len());
+        let band = &mut band[..self.shape.len()];
+        for (index, row) in band.chunks_exact_mut(row_len).enumerate() {
+            match self.source_row(index) {
+                Some(y) => {
+                    let inside = &mut row[self.margin * channels..][..self.columns() * channels];
+                    self.join(cpu, inside, inputs, y);
+                }
+                None => row.fill(0.0),
             }
         }
+        vectorised!(cpu, |simd| for (side, edge) in self.sides() {
+            sweep!(simd, channels, |at| for row in band.chunks_exact_mut(row_len) {
+                let value = match self.padding {
+                    Padding::Zero => at.all(0.0),
+                    Padding::Edge => at.plus(edge).get(row),
+                };
+                at.plus(side).put(row, value);
+            });
+        });
     }
 
     /// Interleaves row `y` of every input into `to`.
     fn join(&self, cpu: Cpu, to: &mut [f32], inputs: &[&[f32]], y: usize) {
-        let channels = self.shape.channels;
-        let start = y * self.width;
+        let (channels, pixels, start) =
+            (self.shape.channels, self.height * self.width, y * self.width);
         match *inputs {
-            [only] => to.copy_from_slice(&only[start * channels..][..to.len()]),
-            [a, b, c] if !SCALAR && channels == 3 => interleave(cpu, to, [a, b, c], start),
+            [only] if only.len() == pixels * channels => {
+                to.copy_from_slice(&only[start * channels..][..to.len()]);
+            }
             [a, b, c, d] if !SCALAR && channels == 4 => interleave(cpu, to, [a, b, c, d], start),
-            _ => vectorised!(cpu, |simd| {
+            _ => {
                 let mut first = 0;
                 for input in inputs {
-                    let own = input.len() / (self.height * self.width);
-                    let pixels = input[start * own..].chunks_exact(own);
-                    for (to, from) in to.chunks_exact_mut(channels).zip(pixels) {
-                        let to = &mut to[first..first + own];
-                        sweep!(simd, own, |at| at.put(to, at.get(from)));
-                    }
-                    first += own;
+                    let len = input.len() / pixels;
+                    let runs =
+                        Runs { count: self.columns(), len, from_step: len, to_step: channels };
+                    runs.copy(cpu, &input[start * len..], &mut to[first..]);
+                    first += len;
                 }
-            }),
+            }
         }
     }
 
@@ -96,59 +104,59 @@ impl Band {
         if self.padding == Padding::Zero {
             return;
         }
-        let (channels, columns) = (self.shape.channels, self.columns());
-        vectorised!(cpu, |simd| {
-            for row in band[..self.shape.len()].chunks_exact_mut(self.shape.row_len()) {
-                for x in (0..self.margin).chain(self.margin + columns..self.shape.width) {
-                    let edge = x.clamp(self.margin, self.margin + columns - 1);
-                    sweep!(simd, channels, |at| {
-                        let padding = at.plus(x * channels).get(row);
-                        at.plus(edge * channels).add(row, padding)
-                    });
+        let band = &mut band[..self.shape.len()];
+        vectorised!(cpu, |simd| for (side, edge) in self.sides() {
+            sweep!(simd, self.shape.channels, |at| {
+                for row in band.chunks_exact_mut(self.shape.row_len()) {
+                    at.plus(edge).add(row, at.plus(side).get(row));
                 }
-            }
+            });
         });
     }
 
     /// Adds the band's channels from `first` on to `grid`, as many as that has.
     pub fn drain(&self, cpu: Cpu, band: &[f32], first: usize, grid: &mut [f32]) {
-        let (channels, columns) = (self.shape.channels, self.columns());
-        let own = grid.len() / (self.height * self.width);
-        vectorised!(cpu, |simd| {
-            let rows = band[..self.shape.len()].chunks_exact(self.shape.row_len());
-            for (index, row) in rows.enumerate() {
-                let Some(y) = self.source_row(index) else { continue };
-                let from = &row[self.margin * channels..][..columns * channels];
-                let to = &mut grid[y * self.width * own..][..columns * own];
-                if own == channels {
-                    sweep!(simd, to.len(), |at| at.add(to, at.get(from)));
-                } else if own == 1 {
-                    for (to, from) in to.iter_mut().zip(from.chunks_exact(channels)) {
-                        *to += from[first];
-                    }
-                } else {
-                    for (to, from) in to.chunks_exact_mut(own).zip(from.chunks_exact(channels)) {
-                        let from = &from[first..first + own];
-                        sweep!(simd, own, |at| at.add(to, at.get(from)));
-                    }
-                }
+        let (channels, count) = (self.shape.channels, self.columns());
+        let len = grid.len() / (self.height * self.width);
+        for (index, row) in band[..self.shape.len()].chunks_exact(self.shape.row_len()).enumerate()
+        {
+            let Some(y) = self.source_row(index) else { continue };
+            let from = &row[self.margin * channels..][..count * channels];
+            let to = &mut grid[y * self.width * len..][..count * len];
+            if len == channels {
+                add_scaled(cpu, to, 1.0, from);
+            } else if !SCALAR && len == 1 && channels == 4 {
+                add_channel(cpu, from, first, to);
+            } else {
+                Runs { count, len, from_step: channels, to_step: len }.add(cpu, &from[first..], to);
             }
-        });
+        }
     }
 }
 
-/// Single-channel inputs, in a loop that the compiler turns into shuffles.
-fn interleave<const N: usize>(cpu: Cpu, to: &mut [f32], inputs: [&[f32]; N], start: usize) {
-    vectorised!(cpu, |_simd| {
-        let pixels = to.as_chunks_mut::<N>().0;
-        let mut rows = inputs;
-        for row in &mut rows {
-            *row = &row[start..][..pixels.len()];
-        }
-        for (x, pixel) in pixels.iter_mut().enumerate() {
-            for (to, row) in pixel.iter_mut().zip(rows) {
-                *to = row[x];
-            }
-        }
-    });
+/// Adds one channel of four to `to`.
+fn add_channel(cpu: Cpu, from: &[f32], channel: usize, to: &mut [f32]) {
+    vectorised!(cpu, |simd| sweep!(simd, to.len(), |at| {
+        let pixels = Cursor { index: 4 * at.index, ..at };
+        let mut parts = [at.all(0.0); 4];
+        unrolled!(part < 4, parts[part] = pixels.plus(part * at.width()).get(from));
+        let mut halves = [at.all(0.0); 2];
+        unrolled!(half < 2, {
+            let (even, odd) = parts[2 * half].unzip(parts[2 * half + 1]);
+            halves[half] = if channel.is_multiple_of(2) { even } else { odd };
+        });
+        let (low, high) = halves[0].unzip(halves[1]);
+        at.add(to, if channel < 2 { low } else { high });
+    }));
+}
+
+/// Joins four inputs of one channel, from pixel `start` on.
+fn interleave(cpu: Cpu, to: &mut [f32], [a, b, c, d]: [&[f32]; 4], start: usize) {
+    vectorised!(cpu, |simd| sweep!(simd, to.len() / 4, |at| {
+        let (from, pixels) = (at.plus(start), Cursor { index: 4 * at.index, ..at });
+        let (even, odd) = (from.get(a).zip(from.get(c)), from.get(b).zip(from.get(d)));
+        let (low, high) = (even.0.zip(odd.0), even.1.zip(odd.1));
+        let parts = [low.0, low.1, high.0, high.1];
+        unrolled!(part < 4, pixels.plus(part * at.width()).put(to, parts[part]));
+    }));
 }

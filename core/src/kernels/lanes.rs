@@ -31,6 +31,10 @@ pub(crate) trait Lanes:
     fn magnitude(self) -> Self;
     fn root(self) -> Self;
     fn total(self) -> f32;
+    /// The lanes of both in turn, as two vectors.
+    fn zip(self, other: Self) -> (Self, Self);
+    /// The inverse of [`Lanes::zip`]: the even lanes of both, and the odd ones.
+    fn unzip(self, other: Self) -> (Self, Self);
     /// The float whose exponent field is the low bits of this one.
     fn low_bits_as_exponent(self) -> Self;
     /// For a positive normal number, 2²³ plus its exponent field, and its mantissa in `1..2`.
@@ -94,6 +98,14 @@ macro_rules! vector_lanes {
             #[inline(always)]
             fn total(self) -> f32 {
                 self.reduce_sum()
+            }
+            #[inline(always)]
+            fn zip(self, other: Self) -> (Self, Self) {
+                self.interleave(other)
+            }
+            #[inline(always)]
+            fn unzip(self, other: Self) -> (Self, Self) {
+                self.deinterleave(other)
             }
             #[inline(always)]
             fn low_bits_as_exponent(self) -> Self {
@@ -176,6 +188,14 @@ impl<S: Simd> Lanes for One<S> {
         self.0
     }
     #[inline(always)]
+    fn zip(self, other: Self) -> (Self, Self) {
+        (self, other)
+    }
+    #[inline(always)]
+    fn unzip(self, other: Self) -> (Self, Self) {
+        (self, other)
+    }
+    #[inline(always)]
     fn low_bits_as_exponent(self) -> Self {
         self.constant(f32::from_bits(self.0.to_bits() << 23))
     }
@@ -189,8 +209,14 @@ impl<S: Simd> Lanes for One<S> {
 
 /// Floats in the widest register of `S`.
 #[inline(always)]
-pub(crate) const fn register_width<S: Simd>(_: S) -> usize {
+pub(crate) const fn register_width<S: Simd>() -> usize {
     if super::SCALAR { 1 } else { S::f32s::LEN }
+}
+
+/// Whether a register holds `width` floats.
+#[inline(always)]
+pub(crate) const fn holds<S: Simd>(_: S, width: usize) -> bool {
+    register_width::<S>() >= width
 }
 
 /// One vector's place in a [`sweep!`].
@@ -221,6 +247,11 @@ impl<V: Lanes> Cursor<V> {
         V::all(self.simd, value)
     }
 
+    #[inline(always)]
+    pub fn width(self) -> usize {
+        V::WIDTH
+    }
+
     /// The place `offset` floats further on.
     #[inline(always)]
     pub fn plus(self, offset: usize) -> Self {
@@ -232,15 +263,13 @@ impl<V: Lanes> Cursor<V> {
 macro_rules! sweep {
     ($simd:ident, $len:expr, |$at:ident| $body:expr) => {{
         let (len, mut index) = ($len, 0);
-        let widest = $crate::kernels::lanes::register_width($simd);
-        sweep!(@ fearless_simd::f32x16<_>, 16, $simd, widest, len, index, $at, $body);
-        sweep!(@ fearless_simd::f32x8<_>, 8, $simd, widest, len, index, $at, $body);
-        sweep!(@ fearless_simd::f32x4<_>, 4, $simd, widest, len, index, $at, $body);
-        sweep!(@ $crate::kernels::lanes::One<_>, 1, $simd, widest, len, index, $at, $body);
+        sweep!(@ fearless_simd::f32x16<_>, 16, $simd, len, index, $at, $body);
+        sweep!(@ fearless_simd::f32x8<_>, 8, $simd, len, index, $at, $body);
+        sweep!(@ fearless_simd::f32x4<_>, 4, $simd, len, index, $at, $body);
+        sweep!(@ $crate::kernels::lanes::One<_>, 1, $simd, len, index, $at, $body);
     }};
-    (@ $lanes:ty, $width:literal, $simd:ident, $widest:ident, $len:ident, $index:ident, $at:ident,
-        $body:expr) => {
-        while $widest >= $width && $len - $index >= $width {
+    (@ $lanes:ty, $width:literal, $simd:ident, $len:ident, $index:ident, $at:ident, $body:expr) => {
+        while $crate::kernels::lanes::holds($simd, $width) && $len - $index >= $width {
             let $at = $crate::kernels::lanes::Cursor::<$lanes> { simd: $simd, index: $index };
             $body;
             $index += $width;
@@ -248,3 +277,18 @@ macro_rules! sweep {
     };
 }
 pub(crate) use sweep;
+
+/// Writes `$body` out for each `$index` below a constant of at most 8. Arrays of vectors stay in
+/// registers only if every index is a constant, and the compiler does not unroll reliably.
+macro_rules! unrolled {
+    ($index:ident < $count:expr, $body:expr) => {
+        unrolled!(@ $index, $count, $body, 0 1 2 3 4 5 6 7)
+    };
+    (@ $index:ident, $count:expr, $body:expr, $($value:literal)*) => {{$(
+        if const { $value < $count } {
+            let $index: usize = core::convert::identity($value);
+            $body;
+        }
+    )*}};
+}
+pub(crate) use unrolled;

@@ -7,9 +7,10 @@ pub(crate) mod band;
 pub(crate) mod filter;
 pub(crate) mod lanes;
 pub(crate) mod math;
-pub(crate) mod patches;
 pub(crate) mod pointwise;
-mod tiles;
+pub(crate) mod product;
+pub(crate) mod transposed;
+pub(crate) mod walk;
 
 use fearless_simd::Level;
 

@@ -40,3 +40,26 @@ pub(crate) fn add_rows(cpu: Cpu, sums: &mut [f32], rows: &[f32]) {
         }
     }
 }
+
+/// `count` runs of `len` floats, and the floats between runs where they come from and go to.
+#[derive(Clone, Copy)]
+pub(crate) struct Runs {
+    pub count: usize,
+    pub len: usize,
+    pub from_step: usize,
+    pub to_step: usize,
+}
+
+impl Runs {
+    pub fn copy(self, cpu: Cpu, from: &[f32], to: &mut [f32]) {
+        vectorised!(cpu, |simd| sweep!(simd, self.len, |at| for run in 0..self.count {
+            at.plus(run * self.to_step).put(to, at.plus(run * self.from_step).get(from));
+        }));
+    }
+
+    pub fn add(self, cpu: Cpu, from: &[f32], to: &mut [f32]) {
+        vectorised!(cpu, |simd| sweep!(simd, self.len, |at| for run in 0..self.count {
+            at.plus(run * self.to_step).add(to, at.plus(run * self.from_step).get(from));
+        }));
+    }
+}

@@ -3,6 +3,7 @@
 use super::window::Window;
 use super::{Activation, InputGradients, LocationBias, Padding, Room};
 use crate::kernels::pointwise::{add_rows, add_scaled, repeat};
+use crate::kernels::product::Onto;
 use crate::{Cpu, Shape};
 
 /// The settings of a convolution: `activation(conv(inputs) + bias + location + residual)`.
@@ -184,8 +185,8 @@ impl ConvLayer {
             let target = (&mut [Some(&mut *output)] as _, &[self.output.channels][..]);
             window.scatter(cpu, inputs[0], [kernel, prepared], target, scratch);
         } else {
-            window.read(cpu, inputs, scratch, &mut |patches, band, block| {
-                patches.gather(cpu, band, kernel, Some(bias), &mut output[block.clone()]);
+            window.read(cpu, inputs, scratch, &mut |patches, block| {
+                patches.gather(cpu, kernel, Onto::Row(bias), &mut output[block.clone()]);
                 if by_block {
                     finish(&mut output[block.clone()], block.start);
                 }
@@ -215,18 +216,18 @@ impl ConvLayer {
         });
         if self.transposed {
             let mut d_input = d_inputs.get(0);
-            return window.read(cpu, &[d_output], scratch, &mut |patches, band, block| {
+            return window.read(cpu, &[d_output], scratch, &mut |patches, block| {
                 if let Some(d_kernel) = &mut d_kernel {
-                    patches.outer(cpu, band, &inputs[0][block.clone()], d_kernel);
+                    patches.outer(cpu, &inputs[0][block.clone()], d_kernel);
                 }
                 if let Some(d_input) = &mut d_input {
-                    patches.gather(cpu, band, kernel, None, &mut d_input[block]);
+                    patches.gather(cpu, kernel, Onto::Output, &mut d_input[block]);
                 }
             });
         }
         if let Some(d_kernel) = d_kernel {
-            window.read(cpu, inputs, scratch, &mut |patches, band, block| {
-                patches.outer(cpu, band, &d_output[block], d_kernel);
+            window.read(cpu, inputs, scratch, &mut |patches, block| {
+                patches.outer(cpu, &d_output[block], d_kernel);
             });
         }
         if (0..inputs.len()).any(|index| d_inputs.get(index).is_some()) {

@@ -4,9 +4,9 @@ use super::{InputGradients, Padding};
 use crate::Shape;
 use crate::kernels::band::Band;
 use crate::kernels::filter::Filter;
-use crate::kernels::lanes::sweep;
+use crate::kernels::lanes::{Cursor, Lanes, sweep};
 use crate::kernels::math::exp;
-use crate::kernels::{Cpu, vectorised};
+use crate::kernels::{Cpu, LINE, vectorised};
 
 /// Moves each `cell`×`cell` block of a frame by up to `reach` pixels each way.
 ///
@@ -23,13 +23,19 @@ pub struct Shift {
     pub reach: usize,
 }
 
-/// One cell's two passes: down from the band into `between`, then across into the output.
-struct Passes {
-    down: Filter,
-    across: Filter,
-    /// Where the cell starts in a row of the band, and in the frame.
-    in_band: usize,
-    in_frame: usize,
+/// Each lane's number.
+const LANES: [f32; LINE] = [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
+
+/// Scratch for one row of cells, or for its gradients. Cells are filtered a vector of columns at a
+/// time, whatever their size: first across, into `between`, then down.
+struct Parts<'a> {
+    staged: &'a mut [f32],
+    /// `[cells][2·taps]`.
+    kernels: &'a mut [f32],
+    /// `[2·taps][lanes]`: the kernels of each lane's cell.
+    taps: &'a mut [f32],
+    /// `[band rows][lanes]`.
+    between: &'a mut [f32],
 }
 
 impl Shift {
@@ -48,17 +54,14 @@ impl Shift {
 
     /// Multiply-adds in a forward pass over whole cells.
     pub const fn macs(self) -> u64 {
-        let cell = (self.between_len() + self.cell * self.cell * self.frame.channels) * self.taps();
+        let cell = 2 * (self.cell + self.reach) * self.cell * self.frame.channels * self.taps();
         self.logits().pixels() as u64 * cell as u64
     }
 
     /// Floats of scratch for `forward`. `backward` takes twice as many.
     pub const fn scratch_len(self) -> usize {
-        self.band(0).shape.len() + self.logits().row_len() + self.between_len()
-    }
-
-    const fn between_len(self) -> usize {
-        self.cell * (self.cell + 2 * self.reach) * self.frame.channels
+        let lanes = (2 * self.taps() + self.band(0).shape.height) * LINE;
+        (lanes + self.band(0).shape.len() + self.logits().row_len()).next_multiple_of(LINE)
     }
 
     /// The padded rows that row `cell_row` of cells reads.
@@ -75,37 +78,97 @@ impl Shift {
         }
     }
 
+    /// The filters across and down, for vectors of `width` floats.
     #[inline(always)]
-    fn passes(self, band: &Band, cell_column: usize) -> Passes {
-        let (channels, left) = (self.frame.channels, cell_column * self.cell);
+    fn filters(self, band: &Band, width: usize) -> [Filter; 2] {
         let rows = self.cell.min(self.frame.height - band.top);
-        let len = self.cell.min(self.frame.width - left) * channels;
-        let (span, band_row) = (len + 2 * self.reach * channels, band.shape.row_len());
-        Passes {
-            down: Filter {
-                rows,
-                len: span,
-                narrow_step: span,
-                wide_step: band_row,
-                tap_step: band_row,
-            },
-            across: Filter {
-                rows,
-                len,
-                narrow_step: self.frame.row_len(),
-                wide_step: span,
-                tap_step: channels,
-            },
-            in_band: left * channels,
-            in_frame: (band.top * self.frame.width + left) * channels,
-        }
+        let across = Filter {
+            rows: rows + 2 * self.reach,
+            narrow_step: width,
+            wide_step: band.shape.row_len(),
+            tap_step: self.frame.channels,
+        };
+        [
+            across,
+            Filter { rows, narrow_step: self.frame.row_len(), wide_step: width, tap_step: width },
+        ]
     }
 
-    /// The band, one row of cells' kernels, and a cell between its passes.
-    fn split(self, scratch: &mut [f32]) -> [&mut [f32]; 3] {
-        let (band, rest) = scratch.split_at_mut(self.band(0).shape.len());
-        let (kernels, between) = rest.split_at_mut(self.logits().row_len());
-        [band, kernels, &mut between[..self.between_len()]]
+    fn split(self, scratch: &mut [f32]) -> Parts<'_> {
+        let band = self.band(0).shape;
+        let (taps, rest) = scratch.split_at_mut(2 * self.taps() * LINE);
+        let (between, rest) = rest.split_at_mut(band.height * LINE);
+        let (staged, rest) = rest.split_at_mut(band.len());
+        Parts { staged, kernels: &mut rest[..self.logits().row_len()], taps, between }
+    }
+
+    /// The cells that the vector at `at` meets: where each one's kernels start, and its first lane.
+    #[inline(always)]
+    fn cells<V: Lanes>(self, at: Cursor<V>) -> impl Iterator<Item = (usize, f32)> {
+        let (len, index) = (self.cell * self.frame.channels, at.index);
+        (index / len..(index + V::WIDTH - 1) / len + 1)
+            .map(move |cell| (cell * 2 * self.taps(), (cell * len) as f32 - index as f32))
+    }
+
+    /// Gives each lane its cell's kernels and filters across.
+    #[inline(always)]
+    fn filter_across<V: Lanes>(self, at: Cursor<V>, across: Filter, parts: &mut Parts) {
+        let lanes = V::read(at.simd, &LANES, 0);
+        let taps = &mut parts.taps[..2 * self.taps() * V::WIDTH];
+        // Each cell overwrites the lanes from its first on.
+        for (kernel, first) in self.cells(at) {
+            for (tap, &value) in taps.chunks_exact_mut(V::WIDTH).zip(&parts.kernels[kernel..]) {
+                let earlier = V::read(at.simd, tap, 0);
+                lanes.if_below(at.all(first), earlier, at.all(value)).write(tap, 0);
+            }
+        }
+        let columns = &taps[self.taps() * V::WIDTH..];
+        across.apply::<V>(at.simd, columns, &parts.staged[at.index..], parts.between);
+    }
+
+    /// Shifts one vector of columns; `output` starts at the band's first row.
+    #[inline(always)]
+    fn forward_lanes<V: Lanes>(
+        self,
+        at: Cursor<V>,
+        band: &Band,
+        parts: &mut Parts,
+        output: &mut [f32],
+    ) {
+        let [across, down] = self.filters(band, V::WIDTH);
+        self.filter_across(at, across, parts);
+        let rows = &parts.taps[..self.taps() * V::WIDTH];
+        down.apply::<V>(at.simd, rows, parts.between, &mut output[at.index..]);
+    }
+
+    /// Adds to the gradients of the kernels and, unless that is empty, of the band.
+    #[inline(always)]
+    fn backward_lanes<V: Lanes>(
+        self,
+        at: Cursor<V>,
+        band: &Band,
+        (parts, d): (&mut Parts, &mut Parts),
+        d_output: &[f32],
+    ) {
+        let ([across, down], half) = (self.filters(band, V::WIDTH), self.taps() * V::WIDTH);
+        self.filter_across(at, across, parts);
+        let (simd, d_output, d_taps) = (at.simd, &d_output[at.index..], &mut d.taps[..2 * half]);
+        d.between[..across.rows * V::WIDTH].fill(0.0);
+        d_taps.fill(0.0);
+        down.spread::<V>(simd, &parts.taps[..half], d_output, d.between);
+        down.correlate::<V>(simd, d_output, parts.between, &mut d_taps[..half]);
+        across.correlate::<V>(simd, d.between, &parts.staged[at.index..], &mut d_taps[half..]);
+        if let Some(d_staged) = d.staged.get_mut(at.index..).filter(|rest| !rest.is_empty()) {
+            across.spread::<V>(simd, &parts.taps[half..2 * half], d.between, d_staged);
+        }
+        let (lanes, zero) = (V::read(simd, &LANES, 0), at.all(0.0));
+        for (kernel, first) in self.cells(at) {
+            let end = at.all(first + (self.cell * self.frame.channels) as f32);
+            let own = lanes.if_below(at.all(first), zero, lanes.if_below(end, at.all(1.0), zero));
+            for (d_tap, sum) in d_taps.chunks_exact(V::WIDTH).zip(&mut d.kernels[kernel..]) {
+                *sum += (V::read(simd, d_tap, 0) * own).total();
+            }
+        }
     }
 
     fn softmax(self, cpu: Cpu, logits: &[f32], kernels: &mut [f32]) {
@@ -133,20 +196,15 @@ impl Shift {
         output: &mut [f32],
         scratch: &mut [f32],
     ) {
-        let [staged, kernels, between] = self.split(scratch);
-        for (cell_row, logits) in logits.chunks_exact(kernels.len()).enumerate() {
-            let band = self.band(cell_row);
-            band.fill(cpu, staged, &[frame]);
-            self.softmax(cpu, logits, kernels);
-            vectorised!(cpu, |simd| {
-                for (cell_column, kernel) in kernels.chunks_exact(2 * self.taps()).enumerate() {
-                    let Passes { down, across, in_band, in_frame } =
-                        self.passes(&band, cell_column);
-                    let (rows, columns) = kernel.split_at(self.taps());
-                    down.apply(simd, rows, &staged[in_band..], between);
-                    across.apply(simd, columns, between, &mut output[in_frame..]);
-                }
-            });
+        let mut parts = self.split(scratch);
+        for (cell_row, logits) in logits.chunks_exact(parts.kernels.len()).enumerate() {
+            let (band, row_len) = (self.band(cell_row), self.frame.row_len());
+            band.fill(cpu, parts.staged, &[frame]);
+            self.softmax(cpu, logits, parts.kernels);
+            let output = &mut output[band.top * row_len..];
+            vectorised!(cpu, |simd| sweep!(simd, row_len, |at| {
+                self.forward_lanes(at, &band, &mut parts, output)
+            }));
         }
     }
 
@@ -160,44 +218,27 @@ impl Shift {
         scratch: &mut [f32],
     ) {
         let (values, gradients) = scratch.split_at_mut(self.scratch_len());
-        let [staged, kernels, between] = self.split(values);
-        let [d_staged, d_kernels, d_between] = self.split(gradients);
-        let (taps, wants_frame) = (self.taps(), d_inputs.get(0).is_some());
-        for (cell_row, logits) in logits.chunks_exact(kernels.len()).enumerate() {
-            let band = self.band(cell_row);
-            band.fill(cpu, staged, &[frame]);
-            self.softmax(cpu, logits, kernels);
-            d_staged.fill(0.0);
-            d_kernels.fill(0.0);
-            vectorised!(cpu, |simd| {
-                let cells =
-                    kernels.chunks_exact(2 * taps).zip(d_kernels.chunks_exact_mut(2 * taps));
-                for (cell_column, (kernel, d_kernel)) in cells.enumerate() {
-                    let Passes { down, across, in_band, in_frame } =
-                        self.passes(&band, cell_column);
-                    let (rows, columns) = kernel.split_at(taps);
-                    let (d_rows, d_columns) = d_kernel.split_at_mut(taps);
-                    d_between.fill(0.0);
-                    down.apply(simd, rows, &staged[in_band..], between);
-                    across.spread(simd, columns, &d_output[in_frame..], d_between);
-                    across.correlate(simd, &d_output[in_frame..], between, d_columns);
-                    down.correlate(simd, d_between, &staged[in_band..], d_rows);
-                    if wants_frame {
-                        down.spread(simd, rows, d_between, &mut d_staged[in_band..]);
-                    }
-                }
-            });
+        let (mut parts, mut d) = (self.split(values), self.split(gradients));
+        if d_inputs.get(0).is_none() {
+            d.staged = &mut [];
+        }
+        for (cell_row, logits) in logits.chunks_exact(parts.kernels.len()).enumerate() {
+            let (band, row_len) = (self.band(cell_row), self.frame.row_len());
+            band.fill(cpu, parts.staged, &[frame]);
+            self.softmax(cpu, logits, parts.kernels);
+            d.staged.fill(0.0);
+            d.kernels.fill(0.0);
+            let d_output = &d_output[band.top * row_len..];
+            vectorised!(cpu, |simd| sweep!(simd, row_len, |at| {
+                self.backward_lanes(at, &band, (&mut parts, &mut d), d_output)
+            }));
             if let Some(d_frame) = d_inputs.get(0) {
-                band.fold_sides(cpu, d_staged);
-                band.drain(cpu, d_staged, 0, d_frame);
+                band.fold_sides(cpu, d.staged);
+                band.drain(cpu, d.staged, 0, d_frame);
             }
             if let Some(d_logits) = d_inputs.get(1) {
-                softmax_backward(
-                    taps,
-                    kernels,
-                    d_kernels,
-                    &mut d_logits[cell_row * kernels.len()..],
-                );
+                let d_logits = &mut d_logits[cell_row * logits.len()..];
+                softmax_backward(self.taps(), parts.kernels, d.kernels, d_logits);
             }
         }
     }
