@@ -2,6 +2,7 @@
 
 mod archive;
 pub mod clips;
+pub mod data;
 pub mod dataset;
 pub mod eval;
 pub mod floats;
@@ -12,6 +13,7 @@ pub mod output;
 pub mod recordings;
 pub mod report;
 pub mod scenes;
+pub mod scoring;
 
 /// A setting of the recipe that an experiment can override from the environment.
 pub fn knob(name: &str, default: f32) -> f32 {

@@ -1,5 +1,9 @@
 //! The command line.
 
+mod args;
+mod eval;
+pub mod print;
+
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
@@ -12,10 +16,14 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Eval(eval::Eval),
+}
 
 impl Cli {
     pub fn run(self) -> Result<()> {
-        match self.command {}
+        match self.command {
+            Command::Eval(command) => command.run(),
+        }
     }
 }

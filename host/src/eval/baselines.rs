@@ -53,7 +53,12 @@ impl Backgrounds {
             }
         }
         let mean = |site: &Vec<[f64; 2]>| site.iter().map(|[sum, n]| (sum / n) as f32).collect();
-        Self { name: "mean frame", ..Self::new(totals.iter().map(mean).collect()) }
+        Self::of_means(totals.iter().map(mean).collect())
+    }
+
+    /// Frames that [`Backgrounds::mean_frames`] made earlier.
+    pub(crate) fn of_means(frames: Vec<Vec<f32>>) -> Self {
+        Self { name: "mean frame", ..Self::new(frames) }
     }
 
     pub(super) fn name(&self) -> &'static str {

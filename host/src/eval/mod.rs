@@ -33,8 +33,8 @@ pub struct Task<'a> {
     pub mask: Option<&'a [bool]>,
     /// The largest possible value less the smallest, for PSNR and SSIM.
     pub data_range: f64,
-    /// Whether to score BCE and rank by it. Only for data in 0..1.
-    pub bce: bool,
+    /// To score BCE and rank by it: the value that is 0, and the interval from there to 1.
+    pub bce: Option<[f32; 2]>,
     pub backgrounds: &'a Backgrounds,
 }
 
@@ -65,6 +65,7 @@ where
         horizon: task.source.frames() - task.context,
         data_range: task.data_range,
         model,
+        bce_paper: None,
         baselines: baselines.map(|(name, scores)| Baseline { name, scores }).into(),
         running_average_rate: rate,
     })
@@ -105,6 +106,12 @@ impl Task<'_> {
         self.source.count(self.split).map_or(self.clips, |count| count.min(self.clips))
     }
 
+    /// The numbers of the clips that are scored.
+    pub(crate) fn clip_indices(&self) -> impl Iterator<Item = u64> {
+        let (clips, available) = (self.clip_count(), self.source.count(self.split));
+        (0..clips).map(move |nth| spread(nth, clips, available))
+    }
+
     fn running_average(&self, rate: f32) -> impl FnMut(usize, &[f32], &mut [f32]) {
         let mut average = RunningAverage::new(rate, self.context);
         move |site, clip, forecasts| average.forecast(self.backgrounds.frame(site), clip, forecasts)
@@ -126,12 +133,12 @@ impl Task<'_> {
     where
         F: FnMut(usize, &[f32], &mut [f32]),
     {
-        let clips = self.clip_count();
-        let by_clip: Vec<Result<Vec<Sums>>> = (0..clips)
+        let indices: Vec<u64> = self.clip_indices().collect();
+        let by_clip: Vec<Result<Vec<Sums>>> = indices
             .into_par_iter()
             .map_init(
                 || Worker::new(self, make_forecaster(), with_ssim),
-                |worker, nth| worker.score(spread(nth, clips, self.source.count(self.split))),
+                |worker, index| worker.score(index),
             )
             .collect();
         // Summed in clip order, so neither the rounding nor the first error depends on threads.
@@ -178,8 +185,9 @@ impl<'a, F: FnMut(usize, &[f32], &mut [f32])> Worker<'a, F> {
         forecasts.fill(f32::NAN);
         forecaster(site, shown, forecasts);
 
-        let pairs =
-            forecasts.chunks_exact(shape.len()).zip(truth.chunks_exact(shape.len()).skip(1));
+        let pairs = forecasts
+            .chunks_exact_mut(shape.len())
+            .zip(truth.chunks_exact_mut(shape.len()).skip(1));
         pairs
             .zip(1..)
             .map(|((forecast, truth), frame)| {
@@ -188,17 +196,20 @@ impl<'a, F: FnMut(usize, &[f32], &mut [f32])> Worker<'a, F> {
                     errors.squared.is_finite(),
                     "the forecast of frame {frame} of clip {index} is not finite"
                 );
-                Ok(Sums {
-                    errors,
-                    bce: if task.bce { bce(forecast, truth) } else { 0.0 },
-                    ssim: ssim
-                        .as_mut()
-                        .map(|ssim| ssim.compare(forecast, truth))
-                        .unwrap_or_default(),
-                })
+                let ssim = ssim.as_mut().map(|ssim| ssim.compare(forecast, truth));
+                let bce = task
+                    .bce
+                    .map(|scaling| bce(to_unit(forecast, scaling), to_unit(truth, scaling)));
+                Ok(Sums { errors, bce: bce.unwrap_or_default(), ssim: ssim.unwrap_or_default() })
             })
             .collect()
     }
+}
+
+/// Scales and clamps `values` to 0..1 in place. NaN stays.
+fn to_unit(values: &mut [f32], [offset, scale]: [f32; 2]) -> &[f32] {
+    values.iter_mut().for_each(|value| *value = ((*value - offset) / scale).clamp(0.0, 1.0));
+    values
 }
 
 /// Writes NaN to every channel of the pixels that `mask` hides, in any number of frames.

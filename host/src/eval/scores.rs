@@ -17,6 +17,9 @@ pub struct Evaluation {
     pub data_range: f64,
     #[serde(flatten)]
     pub model: Scores,
+    /// For a model that reconstructs: BCE with the shown frames scored as reconstructions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bce_paper: Option<f64>,
     /// Copy-last, the background or mean frame, and the best running average.
     pub baselines: Vec<Baseline>,
     /// The weight of the newest frame in the best running average.
@@ -112,7 +115,7 @@ impl Scores {
             FrameScores {
                 frame,
                 horizon: frame.saturating_sub(task.context) + 1,
-                bce: task.bce.then_some(bce / clips),
+                bce: task.bce.map(|_| bce / clips),
                 mse,
                 mae: errors.absolute / errors.seen as f64,
                 psnr: 10.0 * (task.data_range.powi(2) / mse).log10(),
@@ -126,8 +129,9 @@ impl Scores {
         let bce = clip_bces.clone().sum::<f64>() / clips;
         let variance = clip_bces.map(|one| (one - bce).powi(2)).sum::<f64>() / (clips - 1.0);
         (free_running.errors.seen > 0).then(|| Self {
-            bce: task.bce.then_some(bce),
-            bce_standard_error: (task.bce && clips > 1.0).then(|| (variance / clips).sqrt()),
+            bce: task.bce.map(|_| bce),
+            bce_standard_error: (task.bce.is_some() && clips > 1.0)
+                .then(|| (variance / clips).sqrt()),
             mse,
             mae,
             psnr,

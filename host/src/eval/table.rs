@@ -87,6 +87,10 @@ impl Evaluation {
         let bce = self.model.bce.map(|_| {
             format!("BCE: nats, summed over a frame's pixels, mean of frames 1 to {last}, ± one standard error.")
         });
+        let paper = self.bce_paper.map(|bce| {
+            let bce = significant(bce);
+            format!("bce_paper is {bce}: the paper's easier score, with shown frames reconstructed, not forecast.")
+        });
         let scored = format!(
             "Clips: {clips}. Frames shown: {context}. Frames forecast after those: {horizon}."
         );
@@ -104,7 +108,7 @@ impl Evaluation {
                 "The best running average weighs all shown frames alike.".to_owned()
             },
         ];
-        once(scored).chain(bce).chain(others).collect()
+        once(scored).chain(bce).chain(paper).chain(others).collect()
     }
 }
 

@@ -36,7 +36,7 @@ fn task<'a>(source: &'a dyn ClipSource, backgrounds: &'a Backgrounds) -> Task<'a
         context: 2,
         mask: None,
         data_range: 10.0,
-        bce: false,
+        bce: None,
         backgrounds,
     }
 }
@@ -95,7 +95,7 @@ fn bce_is_a_sum_over_pixels_and_a_mean_of_all_frames() {
     let source = Listed(vec![[[0.0; 2]; 4], [[0.0; 2], [1.0, 0.5], [0.0; 2], [0.0; 2]]]);
     let backgrounds = Backgrounds::mean_frames(&source, 2);
     assert_eq!(backgrounds.frame(1), [1.0 / 3.0, 0.5 / 3.0]);
-    let task = Task { bce: true, ..task(&source, &backgrounds) };
+    let task = Task { bce: Some([0.0, 1.0]), ..task(&source, &backgrounds) };
     let scores = task.score(|| constant(0.25)).unwrap();
     let (black, white) = (-0.75_f64.ln(), -0.25_f64.ln());
     let clips = [2.0 * black, (4.5 * black + 1.5 * white) / 3.0];
@@ -117,7 +117,7 @@ fn the_result_is_the_same_on_any_number_of_threads() {
     let options = SceneOptions { rooms: 2, ..SceneOptions::default() };
     let scene = Scene::named("rooms", &options).unwrap().unwrap();
     let backgrounds = Backgrounds::mean_frames(&scene, 2);
-    let task = Task { bce: true, ..task(&scene, &backgrounds) };
+    let task = Task { bce: Some([0.0, 1.0]), ..task(&scene, &backgrounds) };
     let [one, five] = [1, 5].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| evaluate(&task, || constant(0.1)).unwrap())

@@ -24,7 +24,7 @@ fn full_report() -> Report {
         context,
         mask: mask.as_deref(),
         data_range: 1.0,
-        bce: true,
+        bce: Some([0.0, 1.0]),
         backgrounds: &Backgrounds::new(vec![vec![0.02; shape.len()]]),
     };
     let blank = |frames: usize| Frames { shape, values: vec![0.0; frames * shape.len()] };

@@ -1,0 +1,132 @@
+//! A scene or a recording, and how a trained model meets it.
+
+use anyhow::{Result, ensure};
+use locdep_core::{Loss, Shape};
+
+use crate::clips::ClipSource;
+use crate::dataset::{ClipOptions, Dataset, Part, Source, fingerprint};
+use crate::frames::Frames;
+use crate::model::TrainedModel;
+use crate::recordings::{Kind, Recording};
+use crate::scenes::Scene;
+
+/// What a command's `DATA` names.
+pub enum Data {
+    Scene(Scene),
+    Recording(Box<Recording>),
+}
+
+impl Data {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Scene(scene) => scene.name(),
+            Self::Recording(recording) => &recording.name,
+        }
+    }
+
+    pub fn shape(&self) -> Shape {
+        match self {
+            Self::Scene(scene) => scene.shape(),
+            Self::Recording(recording) => recording.shape,
+        }
+    }
+
+    /// Frames in a clip, or `None` for a long recording.
+    pub fn clip_frames(&self) -> Option<usize> {
+        match self {
+            Self::Scene(scene) => Some(scene.frames()),
+            Self::Recording(recording) => {
+                (recording.kind == Kind::Clips).then(|| recording.sequences[0].len())
+            }
+        }
+    }
+
+    /// Refuses frames of another shape than a model's `frame`.
+    pub fn check_fits(&self, frame: Shape) -> Result<()> {
+        let (name, shape) = (self.name(), self.shape());
+        ensure!(
+            shape == frame,
+            "{name} has frames of {shape}, but the model takes {frame}; \
+             use a model trained on such data"
+        );
+        Ok(())
+    }
+
+    /// Lets a model of brightness from 0 to 1 work on bytes, as the standard Moving MNIST file
+    /// holds, by changing its scaling. Returns a remark if it did, or if the recording's values
+    /// are far from those that the model knows.
+    pub fn match_units(&self, model: &mut TrainedModel) -> Option<String> {
+        let Self::Recording(recording) = self else { return None };
+        let values = || recording.sequences.iter().flat_map(|frames| &frames.values);
+        let ([low, high], name) = (value_range(&recording.sequences)?, &recording.name);
+        let is_unit = model.network.loss() == Loss::Bce && model.constants[..2] == [0.0, 1.0];
+        let is_whole = || values().all(|&value| value.is_nan() || value == f32::from(value as u8));
+        if is_unit && high > 1.0 && is_whole() {
+            model.constants[1] = 255.0;
+            model.data.range = model.data.range.map(|end| 255.0 * end);
+            return Some(format!(
+                "{name}: taking its values from 0 to 255 as the model's brightness from 0 to 1."
+            ));
+        }
+        let [least, most] = model.data.range;
+        (low < least - (most - least) || high > most + (most - least)).then(|| {
+            format!(
+                "{name}: its values run from {low} to {high}, but the model learned from {least} \
+                 to {most}; check the units."
+            )
+        })
+    }
+
+    /// The clips on which to test `model`. What `options` leaves open follows the model. Of a
+    /// recording that the model learned from, only the last fifth is taken.
+    pub fn into_test_set(self, model: &TrainedModel, options: ClipOptions) -> Result<Dataset> {
+        self.check_fits(model.network.frame())?;
+        let [context, horizon] = self.clip_lengths(model, options.context, options.horizon);
+        let loss = options.loss.or(Some(model.network.loss()));
+        let options =
+            ClipOptions { context: Some(context), horizon: Some(horizon), loss, ..options };
+        let recording = match self {
+            Self::Scene(scene) => return Dataset::of_scene(scene, options),
+            Self::Recording(recording) => *recording,
+        };
+        let is_known = model.data.fingerprints.contains(&fingerprint(&recording));
+        let (part, scope) = if is_known {
+            (Part::Split, "the model learned from it, so only its last fifth is scored")
+        } else {
+            (Part::Test, "all of it is scored")
+        };
+        let site = recording.name.clone();
+        let notes = vec![format!("{site}: {scope}.")];
+        Ok(Dataset {
+            notes,
+            ..Dataset::of_recordings(vec![Source { recording, site, part }], options)?
+        })
+    }
+
+    /// The context and the horizon. One that is not given is the model's, or fills up a clip.
+    pub fn clip_lengths(
+        &self,
+        model: &TrainedModel,
+        context: Option<usize>,
+        horizon: Option<usize>,
+    ) -> [usize; 2] {
+        let own = [model.data.context, model.data.horizon];
+        let Some(frames) = self.clip_frames() else {
+            return [context.unwrap_or(own[0]), horizon.unwrap_or(own[1])];
+        };
+        let rest = |taken: usize| frames.saturating_sub(taken).max(1);
+        let context = context.unwrap_or_else(|| match (self, horizon) {
+            (Self::Scene(_), Some(horizon)) => rest(horizon),
+            (Self::Scene(scene), None) if own[0] + own[1] != frames => scene.context(),
+            _ => own[0].min(rest(horizon.unwrap_or(1))),
+        });
+        [context, horizon.unwrap_or(rest(context))]
+    }
+}
+
+/// The least and the greatest finite value, if there is any.
+pub fn value_range(sequences: &[Frames]) -> Option<[f32; 2]> {
+    let values = sequences.iter().flat_map(|frames| &frames.values);
+    let finite = values.filter(|value| value.is_finite()).map(|&value| [value; 2]);
+    finite.reduce(|[low, high], [value, _]| [low.min(value), high.max(value)])
+}
