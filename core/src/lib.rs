@@ -12,6 +12,7 @@ pub mod layers;
 mod learn;
 mod models;
 mod shape;
+mod watch;
 
 pub use error::Error;
 pub use graph::{
@@ -21,5 +22,9 @@ pub use graph::{
 pub use kernels::Cpu;
 pub use layers::Room;
 pub use learn::{Adam, Clip, Keep, Loss, Scoring, Tape, TapeSize, clip_factor, squared_norm};
+pub use learn::{Adapter, Schedule, Stage};
 pub use models::{Architecture, Location, Pgp, Spec, Vln, Warp};
 pub use shape::Shape;
+pub use watch::{
+    Alarm, AlarmEvent, Levels, NoiseMeter, Reading, Residual, Status, Surprise, Tally, Watcher,
+};

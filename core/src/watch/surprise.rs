@@ -1,0 +1,85 @@
+//! How far a frame is from its forecast, and where.
+
+use crate::{Error, Model, Shape};
+
+/// Errors count as at most this many times the noise, so that sums stay finite.
+const WILDEST: f32 = 1e6;
+
+/// The worst patch of a frame.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Surprise {
+    /// The patch's root mean square error, in units of each value's noise.
+    pub score: f32,
+    /// The column of its centre.
+    pub x: u16,
+    /// The row of its centre.
+    pub y: u16,
+}
+
+/// A frame beside its forecast, both in the sensor's units.
+#[derive(Clone, Copy, Debug)]
+pub struct Residual<'a> {
+    pub(super) shape: Shape,
+    pub(super) scale: f32,
+    hidden: &'a [f32],
+    frame: &'a [f32],
+    forecast: &'a [f32],
+}
+
+impl<'a> Residual<'a> {
+    /// Checks that both have the shape of the model's frames.
+    pub fn new(model: &Model<'a>, frame: &'a [f32], forecast: &'a [f32]) -> Result<Self, Error> {
+        let (shape, sensor) = (model.network().frame(), model.sensor());
+        Error::check_len("a frame", shape.len(), frame.len())?;
+        Error::check_len("a forecast", shape.len(), forecast.len())?;
+        Ok(Self { shape, scale: sensor.scale, hidden: sensor.hidden, frame, forecast })
+    }
+
+    /// The size of the error at `index`, unless that value is unseen.
+    pub(super) fn error(&self, index: usize) -> Option<f32> {
+        let value = self.frame[index];
+        (value.is_finite() && self.hidden[index] < 0.5)
+            .then(|| (value - self.forecast[index]).abs())
+    }
+
+    /// Whether any value is seen.
+    pub fn is_seen(&self) -> bool {
+        (0..self.frame.len()).any(|index| self.error(index).is_some())
+    }
+
+    /// The worst 3×3 patch, or `None` if nothing is seen or `noise` is not one frame. Values that
+    /// are unseen or beyond the border count as perfect, so a lone pixel is no louder there.
+    pub fn surprise(&self, noise: &[f32]) -> Option<Surprise> {
+        if noise.len() != self.frame.len() || !self.is_seen() {
+            return None;
+        }
+        let Shape { height, width, channels } = self.shape;
+        let square = |index: usize| {
+            let ratio = self.error(index).map_or(0.0, |error| (error / noise[index]).min(WILDEST));
+            ratio * ratio
+        };
+        let pixel = |x: usize, y: usize| -> f32 {
+            (0..channels).map(|channel| square((y * width + x) * channels + channel)).sum()
+        };
+        // The sum of a patch, and of its centre, which settles ties around a lone pixel.
+        let (mut worst, mut place) = ((0.0, 0.0), (0, 0));
+        for y in 0..height {
+            let (mut left, mut middle, mut centre) = (0.0, 0.0, 0.0);
+            for x in 0..=width {
+                let (mut right, mut next) = (0.0, 0.0);
+                for row in (y.saturating_sub(1)..height.min(y + 2)).filter(|_| x < width) {
+                    let value = pixel(x, row);
+                    right += value;
+                    next = if row == y { value } else { next };
+                }
+                let patch = (left + middle + right, centre);
+                if x > 0 && patch > worst {
+                    (worst, place) = (patch, (x - 1, y));
+                }
+                (left, middle, centre) = (middle, right, next);
+            }
+        }
+        let score = libm::sqrtf(worst.0 / (9 * channels) as f32);
+        Some(Surprise { score, x: place.0 as u16, y: place.1 as u16 })
+    }
+}
