@@ -14,6 +14,7 @@ pub mod recordings;
 pub mod report;
 pub mod scenes;
 pub mod scoring;
+pub mod train;
 
 /// A setting of the recipe that an experiment can override from the environment.
 pub fn knob(name: &str, default: f32) -> f32 {

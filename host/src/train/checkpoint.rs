@@ -1,0 +1,76 @@
+//! Saving a run, and going on with it. `docs/training.md` specifies the file.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::optimiser::Counters;
+use super::{Progress, Trainer};
+use crate::archive::{Entry, Format};
+use crate::dataset::Clips;
+
+const FORMAT: Format = Format { name: "checkpoint", key: "locdep_checkpoint", version: 1 };
+const PARAMETERS: [&str; 3] = ["parameters", "average", "kept"];
+
+#[derive(Serialize, Deserialize)]
+struct Description {
+    /// What must be equal for a run to go on.
+    settings: Value,
+    progress: Progress,
+    optimiser: Counters,
+}
+
+/// Read back from text, as a stored copy is, so that equal floats compare equal.
+fn settings(trainer: &Trainer) -> Result<Value> {
+    let dataset = trainer.dataset;
+    let scene = if let Clips::Scene(scene) = &dataset.clips { Some(scene.name()) } else { None };
+    let settings = json!({
+        "data": { "scene": scene, "facts": dataset.facts, "sites": dataset.site_names, "scaling": dataset.scaling },
+        "model": trainer.wiring,
+        "recipe": trainer.recipe,
+    });
+    Ok(serde_json::from_str(&settings.to_string())?)
+}
+
+/// The first setting that differs, and its two values.
+fn difference(name: &str, stored: &Value, given: &Value) -> Option<String> {
+    match (stored, given) {
+        (Value::Object(a), Value::Object(b)) if a.keys().eq(b.keys()) => {
+            a.iter().zip(b.values()).find_map(|((name, stored), given)| difference(name, stored, given))
+        }
+        _ if stored == given => None,
+        _ if name == "fingerprints" => Some("its recordings had other frames".into()),
+        _ => Some(format!("its {name} was {stored}, and now it is {given}")),
+    }
+}
+
+pub(super) fn write(trainer: &Trainer, path: &Path) -> Result<()> {
+    let own = PARAMETERS.into_iter().zip([&trainer.parameters, &trainer.average, &trainer.kept]);
+    let entries: Vec<Entry> =
+        own.chain(trainer.optimiser.tensors()).map(|(name, values)| (name.to_owned(), vec![values.len()], &values[..])).collect();
+    // A state that has just gone wild is about to be abandoned; the last checkpoint is better.
+    if entries.iter().any(|(.., values)| values.iter().any(|value| !value.is_finite())) {
+        return Ok(());
+    }
+    let (progress, optimiser) = (trainer.progress.clone(), trainer.optimiser.counters.clone());
+    FORMAT.write(path, &Description { settings: settings(trainer)?, progress, optimiser }, &entries)
+}
+
+pub(super) fn read(trainer: &mut Trainer, path: &Path) -> Result<()> {
+    let given = settings(trainer)?;
+    FORMAT.read(path, |Description { settings, progress, optimiser }, tensors| {
+        if let Some(difference) = difference("settings", &settings, &given) {
+            bail!("{difference}; resume with the same data and settings, or start a new run");
+        }
+        let fits = progress.kept < progress.history.len() && optimiser.fits(&trainer.optimiser.counters);
+        ensure!(fits && progress.recoveries <= super::MAX_RECOVERIES, "its counters are not valid");
+        let own = PARAMETERS.into_iter().zip([&mut trainer.parameters, &mut trainer.average, &mut trainer.kept]);
+        for (name, values) in own.chain(trainer.optimiser.tensors_mut()) {
+            *values = tensors.get(name, &[values.len()])?;
+        }
+        (trainer.progress, trainer.optimiser.counters) = (progress, optimiser);
+        Ok(())
+    })
+}

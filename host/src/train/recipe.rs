@@ -1,0 +1,99 @@
+//! The settings of a run, and its schedules.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use locdep_core::{Loss, Network, Scoring};
+use serde::{Deserialize, Serialize};
+
+use crate::dataset::{Clips, Dataset};
+use crate::knob;
+
+/// The most clips in a batch.
+pub const MAX_BATCH: usize = 4096;
+const WARM_UP_STEPS: f32 = 40.0;
+
+/// How long to train.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Budget {
+    Time(Duration),
+    /// With a number of steps, a run can be repeated exactly.
+    Steps(u64),
+}
+
+impl Budget {
+    pub(super) fn fraction(self, steps: u64, elapsed: Duration) -> f32 {
+        match self {
+            Self::Time(time) => elapsed.div_duration_f32(time).min(1.0),
+            Self::Steps(total) if steps >= total => 1.0,
+            Self::Steps(total) => ((steps as f64 / total as f64) as f32).min(1f32.next_down()),
+        }
+    }
+}
+
+/// Everything besides the network and the data that decides what training gives.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recipe {
+    pub budget: Budget,
+    /// Clips in a step.
+    pub batch: usize,
+    pub seed: u64,
+    /// The peak learning rate.
+    pub rate: f32,
+    pub scoring: Scoring,
+    /// The share of the run over which the horizon grows from one frame to its full length.
+    pub growth: f32,
+    /// Whether a run on recordings ends when validation stops improving.
+    pub stops_early: bool,
+}
+
+/// The smallest batch of four or more that gives every core of this machine the same work.
+pub fn default_batch() -> usize {
+    4usize.next_multiple_of(std::thread::available_parallelism().map_or(1, usize::from))
+}
+
+impl Recipe {
+    /// The default recipe: one minute.
+    pub fn new(network: &Network, dataset: &Dataset) -> Self {
+        let is_balls = matches!(&dataset.clips, Clips::Scene(scene) if scene.name() == "balls");
+        let scoring = match (network.reconstruction(), dataset.loss) {
+            (Some(_), _) if is_balls => Scoring::PAPER,
+            (Some(_), _) => Scoring { reconstructions: 1.0, ..Scoring::CAUSAL },
+            (None, Loss::Bce) => Scoring::CAUSAL,
+            (None, Loss::Mse) => Scoring { shown: knob("SHOWN", 1.0), ..Scoring::CAUSAL },
+        };
+        Self {
+            budget: Budget::Time(Duration::from_secs(60)),
+            batch: default_batch(),
+            seed: 0,
+            rate: 4e-3,
+            scoring,
+            growth: knob("GROWTH", 0.0),
+            stops_early: true,
+        }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        ensure!((1..=MAX_BATCH).contains(&self.batch), "--batch is {}; give 1 to {MAX_BATCH}", self.batch);
+        ensure!(self.rate > 0.0 && self.rate <= 1.0, "--rate is {}; give more than 0 and at most 1", self.rate);
+        ensure!(self.budget != Budget::Time(Duration::ZERO), "--time is zero; give a time such as 60s");
+        Ok(())
+    }
+
+    /// A short warm-up, a plateau, then a straight line to zero.
+    pub(super) fn rate_at(&self, steps: u64, fraction: f32) -> f32 {
+        let warm_up = ((steps + 1) as f32 / WARM_UP_STEPS).min(1.0);
+        self.rate * warm_up * ((1.0 - fraction) / knob("DECAY", 0.7)).min(1.0)
+    }
+
+    /// The newest weights' share in the running average, which spans a fixed part of the run so far.
+    pub(super) fn averaging_share(&self, steps: u64) -> f32 {
+        1.0 / (1.0 + steps as f32 * knob("AVG", 0.03))
+    }
+
+    /// Frames forecast after the context.
+    pub(super) fn horizon_at(&self, horizon: usize, fraction: f32) -> usize {
+        if fraction < self.growth { 1 + (horizon as f32 * fraction / self.growth) as usize } else { horizon }.min(horizon)
+    }
+}
