@@ -48,9 +48,11 @@ pub trait ClipSource: Sync {
     /// input, and they are scored. NaN is neither shown nor scored.
     fn fill(&self, split: Split, index: u64, clip: &mut [f32]) -> usize;
 
-    /// Writes the frames that lead up to a clip, as many as `frames` holds or as exist, and
-    /// returns their number. Training streams them first, to learn from a state that has run long.
-    fn lead_in(&self, _split: Split, _index: u64, _frames: &mut [f32]) -> usize {
-        0
+    /// [`ClipSource::fill`] for a longer buffer, which ends with a clip. Also returns how many of
+    /// the frames before the clip were written. Training streams those first, to learn from a
+    /// state that has run a while.
+    fn fill_with_lead_in(&self, split: Split, index: u64, frames: &mut [f32]) -> (usize, usize) {
+        let start = frames.len() - self.frames() * self.shape().len();
+        (self.fill(split, index, &mut frames[start..]), 0)
     }
 }

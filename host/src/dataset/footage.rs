@@ -208,16 +208,16 @@ impl ClipSource for Footage {
     }
 
     fn fill(&self, split: Split, index: u64, clip: &mut [f32]) -> usize {
-        let (piece, start, variant) = self.locate(split, index);
-        self.copy(piece, start..start + self.clip_frames, variant, clip);
-        variant.number * self.sites + piece.site
+        self.fill_with_lead_in(split, index, clip).0
     }
 
-    fn lead_in(&self, split: Split, index: u64, frames: &mut [f32]) -> usize {
+    fn fill_with_lead_in(&self, split: Split, index: u64, frames: &mut [f32]) -> (usize, usize) {
         let (piece, start, variant) = self.locate(split, index);
-        let count = (frames.len() / self.shape.len()).min(start - piece.frames.start);
-        self.copy(piece, start - count..start, variant, frames);
-        count
+        let wanted = frames.len() / self.shape.len() - self.clip_frames;
+        let led = wanted.min(start - piece.frames.start);
+        let written = &mut frames[(wanted - led) * self.shape.len()..];
+        self.copy(piece, start - led..start + self.clip_frames, variant, written);
+        (variant.number * self.sites + piece.site, led)
     }
 }
 

@@ -177,6 +177,10 @@ impl ClipSource for Scene {
         }
         site
     }
+
+    fn fill_with_lead_in(&self, split: Split, index: u64, frames: &mut [f32]) -> (usize, usize) {
+        (self.fill(split, index, frames), frames.len() / self.shape().len() - self.frames())
+    }
 }
 
 /// A vector of the given length in a uniformly random direction.

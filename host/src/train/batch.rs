@@ -5,21 +5,17 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use locdep_core::{Clip, Gradients, Keep, Loss, Model, Network, Parameters, Room, Scoring, Stream, Tape, TapeSize};
-use rand::RngExt;
 use rayon::prelude::*;
 
-use super::Recipe;
+use super::recipe::{MAX_LEAD_IN, Recipe};
 use crate::clips::Split;
 use crate::dataset::Dataset;
 use crate::floats::Floats;
-use crate::knob;
 
 /// Above this many floats a thread keeps only states, and computes each step twice.
 const MAX_FULL_TAPE: usize = 16 << 20;
 /// Gradients in memory at once, for each thread.
 const SLOTS_PER_THREAD: usize = 8;
-/// The most frames streamed before a clip.
-const LEAD_IN_FRAMES: usize = 24;
 /// Floats that one task adds up.
 const CHUNK: usize = 8192;
 
@@ -33,7 +29,6 @@ pub(super) struct Sum {
 /// One thread's memory.
 struct Desk {
     frames: Floats,
-    lead_in: Floats,
     arena: Floats,
     tape: Floats,
 }
@@ -70,8 +65,7 @@ impl<'a> Workers<'a> {
         let threads = rayon::current_num_threads();
         let desk = |_| {
             anyhow::Ok(Mutex::new(Desk {
-                frames: Floats::zeros(frames * frame.len())?,
-                lead_in: Floats::zeros(LEAD_IN_FRAMES * frame.len())?,
+                frames: Floats::zeros((MAX_LEAD_IN + frames) * frame.len())?,
                 arena: Floats::zeros(network.arena_len(Room::Ample))?,
                 tape: Floats::zeros(size.len(network))?,
             }))
@@ -139,6 +133,7 @@ impl<'a> Workers<'a> {
         };
         let losses = (0..count).into_par_iter().map(|nth| {
             let Desk { frames, tape, .. } = &mut *shared.desk();
+            let frames = &mut frames[..source.frames() * shared.network.frame().len()];
             let site = source.fill(Split::Validation, (nth * available.unwrap_or(count) / count) as u64, frames);
             let clip = Clip { frames, shown: shared.dataset.facts.context, scoring, start: None };
             let loss = Tape::new(shared.size, tape).loss(&shared.model((parameters, constants), site)?, &clip)?;
@@ -173,19 +168,16 @@ impl Shared<'_> {
     }
 
     fn learn(&self, parameters: (&[f32], &[f32]), index: u64, fraction: f32, slot: &mut Slot) -> Result<()> {
-        let Desk { frames, lead_in, arena, tape } = &mut *self.desk();
+        let Desk { frames, arena, tape } = &mut *self.desk();
         let (source, facts, len) = (self.dataset.source(), &self.dataset.facts, self.network.frame().len());
-        let split = Split::Train { seed: self.recipe.seed };
-        slot.site = source.fill(split, index, frames);
+        let (split, wanted) = (Split::Train { seed: self.recipe.seed }, self.recipe.lead_in_at(index));
+        let led;
+        (slot.site, led) = source.fill_with_lead_in(split, index, &mut frames[..(wanted + source.frames()) * len]);
+        let (lead_in, frames) = frames[(wanted - led) * len..].split_at(led * len);
         let model = self.model(parameters, slot.site)?;
-
-        // Clips are short, but streams are not: some clips start from a state that has run a while.
-        let mut rng = split.rng(!index);
-        let wanted = if rng.random_bool(knob("LEAD", 0.125) as f64) { rng.random_range(1..=LEAD_IN_FRAMES as u32) as usize } else { 0 };
-        let led = if wanted > 0 { source.lead_in(split, index, &mut lead_in[..wanted * len]) } else { 0 };
         let mut stream = if led > 0 { Some(Stream::new(model, arena)?) } else { None };
         if let Some(stream) = &mut stream {
-            lead_in.chunks_exact(len).take(led).try_for_each(|frame| stream.step(frame).map(drop))?;
+            lead_in.chunks_exact(len).try_for_each(|frame| stream.step(frame).map(drop))?;
         }
 
         let length = facts.context + self.recipe.horizon_at(facts.horizon, fraction);

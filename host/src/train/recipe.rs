@@ -11,6 +11,8 @@ use crate::knob;
 
 /// The most clips in a batch.
 pub const MAX_BATCH: usize = 4096;
+/// The most frames streamed before a clip.
+pub(super) const MAX_LEAD_IN: usize = 24;
 const WARM_UP_STEPS: f32 = 40.0;
 
 /// How long to train.
@@ -44,6 +46,9 @@ pub struct Recipe {
     pub scoring: Scoring,
     /// The share of the run over which the horizon grows from one frame to its full length.
     pub growth: f32,
+    /// Clips are short, but streams are not: in one step of this many, the clips start from a
+    /// state that has run a while. Zero for never.
+    pub lead_in_every: u64,
     /// Whether a run on recordings ends when validation stops improving.
     pub stops_early: bool,
 }
@@ -70,6 +75,7 @@ impl Recipe {
             rate: 4e-3,
             scoring,
             growth: knob("GROWTH", 0.0),
+            lead_in_every: knob("LEAD", 8.0) as u64,
             stops_early: true,
         }
     }
@@ -90,6 +96,13 @@ impl Recipe {
     /// The newest weights' share in the running average, which spans a fixed part of the run so far.
     pub(super) fn averaging_share(&self, steps: u64) -> f32 {
         1.0 / (1.0 + steps as f32 * knob("AVG", 0.03))
+    }
+
+    /// Frames streamed before clip `index`. A whole batch gets the same, so its threads end together.
+    pub(super) fn lead_in_at(&self, index: u64) -> usize {
+        let step = index / self.batch as u64 + 1;
+        // Seven and the longest lead-in have no common factor, so every length has its turn.
+        if step.is_multiple_of(self.lead_in_every) { 1 + (step / self.lead_in_every * 7 % MAX_LEAD_IN as u64) as usize } else { 0 }
     }
 
     /// Frames forecast after the context.
