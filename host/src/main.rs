@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use cli::print::{OutputClosed, escaped, note};
+use cli::supervise::{INTERRUPTED, Interrupted};
 
 /// The exit code of a command line that cannot be parsed, as in clap.
 const USAGE_ERROR: u8 = 2;
@@ -21,6 +22,10 @@ fn main() -> ExitCode {
         Err(help) => help.print().map_err(cli::print::stdout_failure),
     };
     match outcome {
+        Err(error) if error.is::<Interrupted>() => {
+            note(error);
+            ExitCode::from(INTERRUPTED)
+        }
         Err(error) if !error.is::<OutputClosed>() => {
             note(format!("error: {}", escaped(&format!("{error:#}"))));
             ExitCode::FAILURE

@@ -32,6 +32,17 @@ pub enum Location {
 }
 
 impl Location {
+    /// Its name on the command line and in files.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Ai => "ai",
+            Self::Ldc => "ldc",
+            Self::Ldcai => "ldcai",
+            Self::Map => "map",
+        }
+    }
+
     /// The bias of a model's first convolution.
     const fn first_bias(self) -> LocationBias {
         match self {
@@ -61,6 +72,17 @@ pub enum Architecture {
     Vln(Vln),
     /// The paper's convolutional Predictive Gating Pyramid.
     Pgp(Pgp),
+}
+
+impl Architecture {
+    /// Its name on the command line and in files.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Warp(_) => "warp",
+            Self::Vln(_) => "vln",
+            Self::Pgp(_) => "pgp",
+        }
+    }
 }
 
 /// All that is needed to wire a built-in model.

@@ -3,6 +3,8 @@
 mod args;
 mod eval;
 pub mod print;
+pub mod supervise;
+mod train;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -17,12 +19,14 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Train(Box<train::Train>),
     Eval(eval::Eval),
 }
 
 impl Cli {
     pub fn run(self) -> Result<()> {
         match self.command {
+            Command::Train(command) => command.run(),
             Command::Eval(command) => command.run(),
         }
     }

@@ -37,9 +37,10 @@ fn settings(trainer: &Trainer) -> Result<Value> {
 /// The first setting that differs, and its two values.
 fn difference(name: &str, stored: &Value, given: &Value) -> Option<String> {
     match (stored, given) {
-        (Value::Object(a), Value::Object(b)) if a.keys().eq(b.keys()) => {
-            a.iter().zip(b.values()).find_map(|((name, stored), given)| difference(name, stored, given))
-        }
+        (Value::Object(a), Value::Object(b)) if a.keys().eq(b.keys()) => a
+            .iter()
+            .zip(b.values())
+            .find_map(|((name, stored), given)| difference(name, stored, given)),
         _ if stored == given => None,
         _ if name == "fingerprints" => Some("its recordings had other frames".into()),
         _ => Some(format!("its {name} was {stored}, and now it is {given}")),
@@ -48,8 +49,10 @@ fn difference(name: &str, stored: &Value, given: &Value) -> Option<String> {
 
 pub(super) fn write(trainer: &Trainer, path: &Path) -> Result<()> {
     let own = PARAMETERS.into_iter().zip([&trainer.parameters, &trainer.average, &trainer.kept]);
-    let entries: Vec<Entry> =
-        own.chain(trainer.optimiser.tensors()).map(|(name, values)| (name.to_owned(), vec![values.len()], &values[..])).collect();
+    let entries: Vec<Entry> = own
+        .chain(trainer.optimiser.tensors())
+        .map(|(name, values)| (name.to_owned(), vec![values.len()], &values[..]))
+        .collect();
     // A state that has just gone wild is about to be abandoned; the last checkpoint is better.
     if entries.iter().any(|(.., values)| values.iter().any(|value| !value.is_finite())) {
         return Ok(());
@@ -64,9 +67,14 @@ pub(super) fn read(trainer: &mut Trainer, path: &Path) -> Result<()> {
         if let Some(difference) = difference("settings", &settings, &given) {
             bail!("{difference}; resume with the same data and settings, or start a new run");
         }
-        let fits = progress.kept < progress.history.len() && optimiser.fits(&trainer.optimiser.counters);
+        let fits =
+            progress.kept < progress.history.len() && optimiser.fits(&trainer.optimiser.counters);
         ensure!(fits && progress.recoveries <= super::MAX_RECOVERIES, "its counters are not valid");
-        let own = PARAMETERS.into_iter().zip([&mut trainer.parameters, &mut trainer.average, &mut trainer.kept]);
+        let own = PARAMETERS.into_iter().zip([
+            &mut trainer.parameters,
+            &mut trainer.average,
+            &mut trainer.kept,
+        ]);
         for (name, values) in own.chain(trainer.optimiser.tensors_mut()) {
             *values = tensors.get(name, &[values.len()])?;
         }

@@ -11,7 +11,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use locdep_core::Network;
+use locdep_core::{Loss, Network};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use crate::clips::Split;
 use crate::dataset::Dataset;
 use crate::model::{Site, TrainedModel, Wiring};
+use crate::report::{Line, Plot};
 use batch::Workers;
 use optimiser::Optimiser;
 pub use recipe::{Budget, MAX_BATCH, Recipe, default_batch};
@@ -29,7 +30,7 @@ const VALIDATIONS: f32 = 20.0;
 const FAILURES_BEFORE_RECOVERY: u32 = 10;
 const MAX_RECOVERIES: u32 = 3;
 
-/// Training and validation loss at one moment, in the units of [`Trainer::loss_unit`].
+/// Training and validation loss at one moment, in nats a frame or squared units a pixel.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
     pub clips: u64,
@@ -87,9 +88,18 @@ pub struct Trainer<'a> {
 
 impl<'a> Trainer<'a> {
     /// Initialises `network`, which `wiring` describes, from the recipe's seed.
-    pub fn new(wiring: Wiring, network: &'a Network, dataset: &'a Dataset, recipe: Recipe) -> Result<Self> {
+    pub fn new(
+        wiring: Wiring,
+        network: &'a Network,
+        dataset: &'a Dataset,
+        recipe: Recipe,
+    ) -> Result<Self> {
         let shape = dataset.source().shape();
-        ensure!(network.frame() == shape, "the network takes frames of {}, but the data has {shape}", network.frame());
+        ensure!(
+            network.frame() == shape,
+            "the network takes frames of {}, but the data has {shape}",
+            network.frame()
+        );
         ensure!(network.loss() == dataset.loss, "the network and the data have different losses");
         recipe.check()?;
         let mut parameters = vec![0.0; network.weights_len()];
@@ -102,7 +112,9 @@ impl<'a> Trainer<'a> {
                 parameters.extend(background.iter().map(|value| (value - offset) / scale));
             }
         }
-        let average = parameters[..network.weights_len() + dataset.site_names.len() * network.site_len()].to_vec();
+        let average = parameters
+            [..network.weights_len() + dataset.site_names.len() * network.site_len()]
+            .to_vec();
         Ok(Self {
             workers: Workers::new(network, dataset, recipe)?,
             optimiser: Optimiser::new(network, dataset.backgrounds.len()),
@@ -121,16 +133,31 @@ impl<'a> Trainer<'a> {
         &self.progress
     }
 
-    /// What the losses in [`Progress`] measure.
-    pub fn loss_unit(&self) -> &'static str {
-        match self.dataset.loss {
-            locdep_core::Loss::Bce => "BCE, nats a frame",
-            locdep_core::Loss::Mse => "MSE, mean over pixels",
-        }
+    /// The training and validation losses against clips seen.
+    pub fn loss_plot(&self) -> Plot {
+        let line = |name, loss: fn(&Sample) -> Option<f32>| {
+            let history = self.progress.history.iter().filter(|sample| sample.clips > 0);
+            Line::new(
+                name,
+                history.filter_map(|sample| Some((sample.clips as f64, loss(sample)?.into()))),
+            )
+        };
+        let unit = match self.dataset.loss {
+            Loss::Bce => "BCE, nats a frame",
+            Loss::Mse => "MSE, mean over pixels",
+        };
+        let lines = vec![
+            line("training", |sample| sample.training),
+            line("validation", |sample| Some(sample.validation)),
+        ];
+        Plot { x_label: "clips seen".into(), y_label: unit.into(), lines }
     }
 
     /// Trains until the budget is spent, calling `after_step` after every step.
-    pub fn run(&mut self, mut after_step: impl FnMut(&Self) -> Result<ControlFlow<()>> + Send) -> Result<Ending> {
+    pub fn run(
+        &mut self,
+        mut after_step: impl FnMut(&Self) -> Result<ControlFlow<()>> + Send,
+    ) -> Result<Ending> {
         // On a thread of the pool, a step's parallel parts start without a hand-over.
         rayon::scope(|_| {
             let (start, before) = (Instant::now(), self.progress.elapsed);
@@ -145,7 +172,8 @@ impl<'a> Trainer<'a> {
                 }
                 self.step()?;
                 self.progress.elapsed = before + start.elapsed();
-                self.progress.fraction = self.recipe.budget.fraction(self.progress.steps, self.progress.elapsed);
+                self.progress.fraction =
+                    self.recipe.budget.fraction(self.progress.steps, self.progress.elapsed);
                 if self.is_validation_due() {
                     self.validate()?;
                 }
@@ -189,18 +217,26 @@ impl<'a> Trainer<'a> {
         let Progress { steps, clips, fraction, recoveries, .. } = self.progress;
         let loss = self.workers.gradient(&self.parameters, clips, fraction)?;
         let rate = self.recipe.rate_at(steps, fraction) / (1 << recoveries) as f32;
-        let applied = loss.is_finite() && self.optimiser.update(&mut self.parameters, &self.workers.sum, rate)?;
+        let applied = loss.is_finite()
+            && self.optimiser.update(&mut self.parameters, &self.workers.sum, rate)?;
         let progress = &mut self.progress;
         (progress.steps, progress.clips) = (steps + 1, clips + self.recipe.batch as u64);
         if !applied {
             progress.failures += 1;
-            return if progress.failures < FAILURES_BEFORE_RECOVERY { Ok(()) } else { self.recover() };
+            return if progress.failures < FAILURES_BEFORE_RECOVERY {
+                Ok(())
+            } else {
+                self.recover()
+            };
         }
         progress.failures = 0;
         progress.loss += (loss - progress.loss) / (steps + 1).min(100) as f32;
         progress.pending = (progress.pending.0 + loss, progress.pending.1 + 1, progress.pending.2);
         let share = self.recipe.averaging_share(steps);
-        self.average.iter_mut().zip(&self.parameters).for_each(|(mean, value)| *mean += share * (value - *mean));
+        self.average
+            .iter_mut()
+            .zip(&self.parameters)
+            .for_each(|(mean, value)| *mean += share * (value - *mean));
         Ok(())
     }
 
@@ -212,7 +248,8 @@ impl<'a> Trainer<'a> {
              at lower rates; lower --rate, and look for wild values in the data with `locdep inspect`",
             self.progress.steps
         );
-        let (location_len, site_len) = (self.network.location_len(), self.network.site_len().max(1));
+        let (location_len, site_len) =
+            (self.network.location_len(), self.network.site_len().max(1));
         let (true_sites, mirrored) = self.parameters.split_at_mut(self.kept.len());
         true_sites.copy_from_slice(&self.kept);
         mirrored.chunks_exact_mut(site_len).for_each(|site| site[..location_len].fill(0.0));
@@ -232,13 +269,18 @@ impl<'a> Trainer<'a> {
         let since = clips - history.last().map_or(0, |sample| sample.clips);
         // A short recording can overfit between two twentieths of a long budget.
         let overdue = self.epoch().is_some_and(|epoch| since >= epoch.max(500).max(clips / 8));
-        overdue || fraction >= 1.0 || (fraction * VALIDATIONS).floor() > (last * VALIDATIONS).floor()
+        overdue
+            || fraction >= 1.0
+            || (fraction * VALIDATIONS).floor() > (last * VALIDATIONS).floor()
     }
 
     fn validate(&mut self) -> Result<()> {
         let validation = self.workers.validate(&self.average)?;
         if !validation.is_finite() || self.average.iter().any(|value| !value.is_finite()) {
-            ensure!(!self.progress.history.is_empty(), "the untrained model's loss is not finite; check the data");
+            ensure!(
+                !self.progress.history.is_empty(),
+                "the untrained model's loss is not finite; check the data"
+            );
             return self.recover();
         }
         let progress = &mut self.progress;
@@ -255,6 +297,9 @@ impl<'a> Trainer<'a> {
     /// Endless data cannot be overfitted. Other runs end once two thirds of them brought nothing.
     fn has_stopped_improving(&self) -> bool {
         let Progress { ref history, kept, clips, .. } = self.progress;
-        self.recipe.stops_early && self.epoch().is_some() && history.len() > kept + 8 && clips > 3 * history[kept].clips
+        self.recipe.stops_early
+            && self.epoch().is_some()
+            && history.len() > kept + 8
+            && clips > 3 * history[kept].clips
     }
 }

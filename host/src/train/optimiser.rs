@@ -48,11 +48,19 @@ impl Optimiser {
         let parts = network.tensors().filter(|tensor| !tensor.is_per_site()).map(|tensor| {
             let axes = match (tensor.role, &tensor.dims[..]) {
                 _ if knob("ADAM", 0.0) > 0.0 => vec![],
-                (Role::Weight, &[rows, columns, a, b]) if rows * columns * a <= knob("JOIN", 128.0) as usize => vec![rows * columns * a, b],
+                (Role::Weight, &[rows, columns, a, b])
+                    if rows * columns * a <= knob("JOIN", 128.0) as usize =>
+                {
+                    vec![rows * columns * a, b]
+                }
                 (Role::Weight, &[rows, columns, a, b]) => vec![rows * columns, a, b],
                 _ => vec![],
             };
-            Part { name: tensor.to_string(), soap: Soap::new(tensor.range.len(), &axes), range: tensor.range }
+            Part {
+                name: tensor.to_string(),
+                soap: Soap::new(tensor.range.len(), &axes),
+                range: tensor.range,
+            }
         });
         Self {
             parts: parts.collect(),
@@ -66,8 +74,10 @@ impl Optimiser {
     /// Returns `false`, and changes nothing, if the gradient is not finite.
     pub fn update(&mut self, parameters: &mut [f32], gradient: &Sum, rate: f32) -> Result<bool> {
         let Counters { steps, site_steps, usual_norm } = &mut self.counters;
-        let squared = squared_norm(&gradient.weights) + gradient.sites.iter().map(|(_, own)| squared_norm(own)).sum::<f32>();
-        let limit = if *usual_norm > 0.0 { knob("CLIP", CLIP_RATIO) * *usual_norm } else { f32::INFINITY };
+        let squared = squared_norm(&gradient.weights)
+            + gradient.sites.iter().map(|(_, own)| squared_norm(own)).sum::<f32>();
+        let limit =
+            if *usual_norm > 0.0 { knob("CLIP", CLIP_RATIO) * *usual_norm } else { f32::INFINITY };
         let Some(factor) = clip_factor(squared, limit) else { return Ok(false) };
         *steps = steps.saturating_add(1);
         *usual_norm += (factor * squared.sqrt() - *usual_norm) / (*steps).min(50) as f32;
@@ -88,19 +98,31 @@ impl Optimiser {
         let adam = Adam::new(rate * knob("LOCRATE", 1.0));
         for (site, own) in &gradient.sites {
             site_steps[*site] = site_steps[*site].saturating_add(1);
-            let moments = &mut self.site_moments[site * 2 * self.location_len..][..2 * self.location_len];
-            adam.update(site_steps[*site], &mut sites[site * self.site_len..][..self.location_len], (own, factor), moments)?;
+            let moments =
+                &mut self.site_moments[site * 2 * self.location_len..][..2 * self.location_len];
+            adam.update(
+                site_steps[*site],
+                &mut sites[site * self.site_len..][..self.location_len],
+                (own, factor),
+                moments,
+            )?;
         }
         Ok(true)
     }
 
     /// Every tensor of the optimiser's state, by name.
     pub fn tensors(&self) -> impl Iterator<Item = (&str, &Vec<f32>)> {
-        self.parts.iter().map(|part| (&*part.name, &part.soap.state)).chain([("sites", &self.site_moments)])
+        self.parts
+            .iter()
+            .map(|part| (&*part.name, &part.soap.state))
+            .chain([("sites", &self.site_moments)])
     }
 
     /// The same, to be restored.
     pub fn tensors_mut(&mut self) -> impl Iterator<Item = (&str, &mut Vec<f32>)> {
-        self.parts.iter_mut().map(|part| (&*part.name, &mut part.soap.state)).chain([("sites", &mut self.site_moments)])
+        self.parts
+            .iter_mut()
+            .map(|part| (&*part.name, &mut part.soap.state))
+            .chain([("sites", &mut self.site_moments)])
     }
 }

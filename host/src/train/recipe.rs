@@ -81,9 +81,20 @@ impl Recipe {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        ensure!((1..=MAX_BATCH).contains(&self.batch), "--batch is {}; give 1 to {MAX_BATCH}", self.batch);
-        ensure!(self.rate > 0.0 && self.rate <= 1.0, "--rate is {}; give more than 0 and at most 1", self.rate);
-        ensure!(self.budget != Budget::Time(Duration::ZERO), "--time is zero; give a time such as 60s");
+        ensure!(
+            (1..=MAX_BATCH).contains(&self.batch),
+            "--batch is {}; give 1 to {MAX_BATCH}",
+            self.batch
+        );
+        ensure!(
+            self.rate > 0.0 && self.rate <= 1.0,
+            "--rate is {}; give more than 0 and at most 1",
+            self.rate
+        );
+        ensure!(
+            self.budget != Budget::Time(Duration::ZERO),
+            "--time is zero; give a time such as 60s"
+        );
         Ok(())
     }
 
@@ -102,11 +113,20 @@ impl Recipe {
     pub(super) fn lead_in_at(&self, index: u64) -> usize {
         let step = index / self.batch as u64 + 1;
         // Seven and the longest lead-in have no common factor, so every length has its turn.
-        if step.is_multiple_of(self.lead_in_every) { 1 + (step / self.lead_in_every * 7 % MAX_LEAD_IN as u64) as usize } else { 0 }
+        if step.is_multiple_of(self.lead_in_every) {
+            1 + (step / self.lead_in_every * 7 % MAX_LEAD_IN as u64) as usize
+        } else {
+            0
+        }
     }
 
     /// Frames forecast after the context.
     pub(super) fn horizon_at(&self, horizon: usize, fraction: f32) -> usize {
-        if fraction < self.growth { 1 + (horizon as f32 * fraction / self.growth) as usize } else { horizon }.min(horizon)
+        if fraction < self.growth {
+            1 + (horizon as f32 * fraction / self.growth) as usize
+        } else {
+            horizon
+        }
+        .min(horizon)
     }
 }

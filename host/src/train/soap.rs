@@ -51,20 +51,36 @@ impl Soap {
         Self { axes, state, buffers: std::array::from_fn(|_| vec![0.0; len]) }
     }
 
-    pub fn update(&mut self, adam: &Adam, step: u32, weights: &mut [f32], (gradient, factor): (&[f32], f32)) -> Result<()> {
+    pub fn update(
+        &mut self,
+        adam: &Adam,
+        step: u32,
+        weights: &mut [f32],
+        (gradient, factor): (&[f32], f32),
+    ) -> Result<()> {
         let Self { axes, state, buffers: [rotated, change, spare] } = self;
         let (moments, bases) = state.split_at_mut(2 * weights.len());
         rotated.iter_mut().zip(gradient).for_each(|(to, from)| *to = factor * from);
         let sampling = step < 100 || step.is_multiple_of(SAMPLE_EVERY);
-        turn(axes, bases, if sampling { Turn::IntoSampling } else { Turn::Into }, [rotated, spare])?;
+        turn(
+            axes,
+            bases,
+            if sampling { Turn::IntoSampling } else { Turn::Into },
+            [rotated, spare],
+        )?;
         change.fill(0.0);
         adam.update(step, change, (rotated, 1.0), moments)?;
         turn(axes, bases, Turn::Back, [change, spare])?;
         let keep = 1.0 - adam.rate * if axes.is_empty() { 0.0 } else { knob("WD", 0.0) };
-        weights.iter_mut().zip(&*change).for_each(|(weight, change)| *weight = *weight * keep + change);
+        weights
+            .iter_mut()
+            .zip(&*change)
+            .for_each(|(weight, change)| *weight = *weight * keep + change);
 
         // Bases move fast at first. The momentum is carried over into the new ones.
-        if !axes.is_empty() && step.is_multiple_of((step / 8).clamp(1, knob("REFRESH", 32.0) as u32)) {
+        if !axes.is_empty()
+            && step.is_multiple_of((step / 8).clamp(1, knob("REFRESH", 32.0) as u32))
+        {
             let momentum = &mut moments[..weights.len()];
             change.copy_from_slice(momentum);
             turn(axes, bases, Turn::Back, [change, spare])?;
@@ -84,7 +100,12 @@ impl Soap {
 
 /// Changes the basis of every axis of `tensor`. Each product moves the first axis to the end, so
 /// they finish in their own order; and turning one axis leaves the others' statistics as they are.
-fn turn(axes: &[usize], mut bases: &mut [f32], how: Turn, [tensor, spare]: [&mut Vec<f32>; 2]) -> Result<()> {
+fn turn(
+    axes: &[usize],
+    mut bases: &mut [f32],
+    how: Turn,
+    [tensor, spare]: [&mut Vec<f32>; 2],
+) -> Result<()> {
     for &n in axes {
         let (statistics, basis);
         (statistics, bases) = bases.split_at_mut(n * n);
@@ -92,7 +113,13 @@ fn turn(axes: &[usize], mut bases: &mut [f32], how: Turn, [tensor, spare]: [&mut
         let (unfolded, basis) = (matrix(tensor, n)?, matrix(basis, n)?);
         if how == Turn::IntoSampling {
             let kept = knob("SB", 0.98);
-            general_mat_mul(1.0 - kept, &unfolded, &unfolded.t(), kept, &mut matrix_mut(statistics, n)?);
+            general_mat_mul(
+                1.0 - kept,
+                &unfolded,
+                &unfolded.t(),
+                kept,
+                &mut matrix_mut(statistics, n)?,
+            );
         }
         let basis = if how == Turn::Back { basis } else { basis.reversed_axes() };
         general_mat_mul(1.0, &unfolded.t(), &basis, 0.0, &mut matrix_mut(spare, tensor.len() / n)?);
@@ -132,12 +159,15 @@ mod tests {
 
     /// The loss left after 300 steps on a narrow valley that lies askew to the axes.
     fn valley(axes: &[usize]) -> f32 {
-        let mixing = Array2::from_shape_fn((6, 6), |(i, j)| 1.0 / (1 + i + j) as f32 + if i == j { 0.02 } else { 0.0 });
+        let mixing = Array2::from_shape_fn((6, 6), |(i, j)| {
+            1.0 / (1 + i + j) as f32 + if i == j { 0.02 } else { 0.0 }
+        });
         let target = Array2::from_shape_fn((6, 4), |(i, j)| ((i * 4 + j) as f32).sin());
         let (mut soap, mut weights) = (Soap::new(24, axes), vec![0.0; 24]);
         let error = |weights: &[f32]| &matrix(weights, 6).unwrap() - &target;
         for step in 1..=300 {
-            let gradient: Vec<f32> = mixing.dot(&mixing.dot(&error(&weights))).into_iter().collect();
+            let gradient: Vec<f32> =
+                mixing.dot(&mixing.dot(&error(&weights))).into_iter().collect();
             let adam = Adam::new(0.05 * (1.0 - step as f32 / 301.0));
             soap.update(&adam, step, &mut weights, (&gradient, 1.0)).unwrap();
         }

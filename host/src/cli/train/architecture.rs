@@ -67,17 +67,27 @@ impl ModelOptions {
             ("--levels", levels.is_some(), Kind::Vln),
             ("--layers", layers.is_some(), Kind::Pgp),
         ];
-        if let Some((option, _, owner)) = particular.iter().find(|&&(_, given, owner)| given && owner != model) {
-            bail!("{option} belongs to --model {}; leave it out, or choose that model", format!("{owner:?}").to_lowercase());
+        if let Some((option, _, owner)) =
+            particular.iter().find(|&&(_, given, owner)| given && owner != model)
+        {
+            bail!(
+                "{option} belongs to --model {}; leave it out, or choose that model",
+                format!("{owner:?}").to_lowercase()
+            );
         }
         let architecture = match model {
             Kind::Warp => {
                 let suited = Warp::for_frame(frame);
-                let by_cell = cell.map_or(suited.depth, |cell| suited.depth.max(cell.max(1).ilog2() as usize));
+                let by_cell = cell
+                    .map_or(suited.depth, |cell| suited.depth.max(cell.max(1).ilog2() as usize));
                 let depth = depth.unwrap_or(by_cell);
                 Architecture::Warp(Warp {
                     depth,
-                    cell: cell.unwrap_or(if depth == suited.depth { suited.cell } else { 1 << depth.min(7) }),
+                    cell: cell.unwrap_or(if depth == suited.depth {
+                        suited.cell
+                    } else {
+                        1 << depth.min(7)
+                    }),
                     reach: reach.unwrap_or(suited.reach),
                     coarse: width.unwrap_or(suited.coarse),
                     fine: locdep::knob("FINE", suited.fine as f32) as usize,
