@@ -19,7 +19,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Train(Box<train::Train>),
+    Train(train::Train),
     Eval(eval::Eval),
 }
 

@@ -5,7 +5,6 @@ mod folder;
 mod page;
 mod sources;
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
