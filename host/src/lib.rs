@@ -5,6 +5,7 @@ pub mod clips;
 pub mod data;
 pub mod dataset;
 pub mod eval;
+pub mod export;
 pub mod floats;
 pub mod footprint;
 pub mod frames;

@@ -1,0 +1,3 @@
+//! Writing a trained model in the forms that other programs run.
+
+pub mod onnx;
