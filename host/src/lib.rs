@@ -16,6 +16,7 @@ pub mod report;
 pub mod scenes;
 pub mod scoring;
 pub mod train;
+pub mod watch;
 
 /// A setting of the recipe that an experiment can override from the environment.
 pub fn knob(name: &str, default: f32) -> f32 {
