@@ -1,9 +1,11 @@
 //! A scene or a recording, and how a trained model meets it.
 
+use std::borrow::Cow;
+
 use anyhow::{Result, ensure};
 use locdep_core::{Loss, Shape};
 
-use crate::clips::ClipSource;
+use crate::clips::{ClipSource, Split};
 use crate::dataset::{ClipOptions, Dataset, Part, Source, fingerprint};
 use crate::frames::Frames;
 use crate::model::TrainedModel;
@@ -41,6 +43,38 @@ impl Data {
         }
     }
 
+    /// How many clips or separate recordings there are, or `None` for an endless scene.
+    pub fn clip_count(&self) -> Option<usize> {
+        match self {
+            Self::Scene(_) => None,
+            Self::Recording(recording) => Some(recording.sequences.len()),
+        }
+    }
+
+    /// Frames in [`Data::clip`].
+    pub fn frames_in(&self, index: usize) -> usize {
+        self.clip_frames().unwrap_or_else(|| self.clip(index).0.len())
+    }
+
+    /// A scene's test clip or a recording's sequence, and the number of its site.
+    pub fn clip(&self, index: usize) -> (Cow<'_, Frames>, usize) {
+        match self {
+            Self::Scene(scene) => {
+                let (clip, site) = scene.clip(Split::Test, index as u64);
+                (Cow::Owned(clip), site)
+            }
+            Self::Recording(recording) => (Cow::Borrowed(&recording.sequences[index]), 0),
+        }
+    }
+
+    /// For each pixel, whether a scene's bars or `--mask` hide it.
+    pub fn mask(&self) -> Option<Vec<bool>> {
+        match self {
+            Self::Scene(scene) => scene.mask(),
+            Self::Recording(recording) => recording.mask.clone(),
+        }
+    }
+
     /// Refuses frames of another shape than a model's `frame`.
     pub fn check_fits(&self, frame: Shape) -> Result<()> {
         let (name, shape) = (self.name(), self.shape());
@@ -58,7 +92,7 @@ impl Data {
     pub fn match_units(&self, model: &mut TrainedModel) -> Option<String> {
         let Self::Recording(recording) = self else { return None };
         let values = || recording.sequences.iter().flat_map(|frames| &frames.values);
-        let ([low, high], name) = (value_range(&recording.sequences)?, &recording.name);
+        let ([low, high], name) = (value_range(values())?, &recording.name);
         let is_unit = model.network.loss() == Loss::Bce && model.constants[..2] == [0.0, 1.0];
         let is_whole = || values().all(|&value| value.is_nan() || value == f32::from(value as u8));
         if is_unit && high > 1.0 && is_whole() {
@@ -125,8 +159,13 @@ impl Data {
 }
 
 /// The least and the greatest finite value, if there is any.
-pub fn value_range(sequences: &[Frames]) -> Option<[f32; 2]> {
-    let values = sequences.iter().flat_map(|frames| &frames.values);
-    let finite = values.filter(|value| value.is_finite()).map(|&value| [value; 2]);
+pub fn value_range<'a>(values: impl IntoIterator<Item = &'a f32>) -> Option<[f32; 2]> {
+    let finite = values.into_iter().filter(|value| value.is_finite()).map(|&value| [value; 2]);
     finite.reduce(|[low, high], [value, _]| [low.min(value), high.max(value)])
+}
+
+/// Black and white for a picture of `values`: their own range, since one hot frame elsewhere would
+/// leave them dark, or `usual` if they are all alike.
+pub(crate) fn display_range(values: &[f32], usual: [f32; 2]) -> [f32; 2] {
+    value_range(values).filter(|[low, high]| low < high).unwrap_or(usual)
 }

@@ -9,12 +9,18 @@ pub mod export;
 pub mod floats;
 pub mod footprint;
 pub mod frames;
+pub mod generation;
 pub mod model;
 pub mod output;
+pub mod prediction;
 pub mod recordings;
 pub mod report;
 pub mod scenes;
 pub mod scoring;
+pub mod sequences;
+pub mod speed;
+pub mod summary;
+pub mod survey;
 pub mod train;
 pub mod watch;
 

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use locdep::data::Data;
 use locdep::dataset::ClipOptions;
 use locdep::model::{Site, TrainedModel};
+use locdep::output::{check_writable, refuse_overwriting};
 use locdep::recordings::{self, Ingest, ReadOptions};
 use locdep::scenes::{Scene, SceneOptions};
 use locdep::scoring;
@@ -20,6 +21,8 @@ use super::print::{escaped, note};
 pub const DATA_HELP: &str = "A scene (balls, digits, moving-mnist, rooms), or a video, GIF, \
                              folder of images, array or sensor log";
 
+/// The most clips or frames that an option takes.
+pub const MAX_COUNT: u64 = 10_000_000;
 const MAX_THREADS: u64 = 1024;
 
 /// Parses a count from 1 to `most`.
@@ -119,14 +122,7 @@ impl DataOptions {
     /// Refuses options that do not apply to `data`, and a name that is neither a scene nor a path.
     pub fn check(&self, data: &Path) -> Result<()> {
         match scene_name(data) {
-            Some(scene) => {
-                let given = self.read_options_given();
-                ensure!(
-                    given.is_empty(),
-                    "{} does not apply to the scene {scene}, only to recordings; leave it out",
-                    given.join(" or ")
-                );
-            }
+            Some(_) => self.refuse_read_options(data)?,
             None => ensure!(
                 data == Path::new("-") || data.try_exists().unwrap_or(true),
                 "{}: there is no such file or folder; check the path, or name a scene: {}",
@@ -158,7 +154,19 @@ impl DataOptions {
         Ok(data)
     }
 
-    fn read_options_given(&self) -> Vec<&'static str> {
+    /// Refuses every option, for a command that was given a `model` and no data.
+    pub fn refuse_all(&self, model: &Path) -> Result<()> {
+        self.refuse_read_options(model)?;
+        check_scene_options(&self.scene, model)
+    }
+
+    /// Refuses an output that cannot be written, or that is the mask or one of `inputs`.
+    pub fn check_output(&self, output: &Path, inputs: [&Path; 2]) -> Result<()> {
+        refuse_overwriting(output, inputs.into_iter().chain(self.read.mask.as_deref()))?;
+        check_writable(output)
+    }
+
+    fn refuse_read_options(&self, subject: &Path) -> Result<()> {
         let read = &self.read;
         let options = [
             ("--size", read.size.is_some()),
@@ -173,7 +181,13 @@ impl DataOptions {
             ("--raw", read.raw.is_some()),
             ("--source-size", read.source_size.is_some()),
         ];
-        options.into_iter().filter_map(|(name, is_given)| is_given.then_some(name)).collect()
+        let Some((option, _)) = options.into_iter().find(|&(_, is_given)| is_given) else {
+            return Ok(());
+        };
+        bail!(
+            "{option} is for recordings, and does not apply to {}; leave it out",
+            subject.display()
+        )
     }
 }
 

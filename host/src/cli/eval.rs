@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::args::{ClipArgs, DATA_HELP, DataOptions, ModelArgs, Threads, count_up_to};
 use super::print::{escaped, note, print, print_json};
 
+/// Every clip's scores wait in memory, to be summed in order.
 const MAX_CLIPS: u64 = 1_000_000;
 
 /// Score a model's forecasts by horizon, beside baselines

@@ -1,7 +1,12 @@
 //! The command line.
 
 mod args;
+mod bench;
+mod completions;
 mod eval;
+mod generate;
+mod inspect;
+mod predict;
 pub mod print;
 pub mod supervise;
 mod train;
@@ -21,6 +26,11 @@ pub struct Cli {
 enum Command {
     Train(train::Train),
     Eval(eval::Eval),
+    Predict(predict::Predict),
+    Generate(generate::Generate),
+    Inspect(inspect::Inspect),
+    Bench(bench::Bench),
+    Completions(completions::Completions),
 }
 
 impl Cli {
@@ -28,6 +38,11 @@ impl Cli {
         match self.command {
             Command::Train(command) => command.run(),
             Command::Eval(command) => command.run(),
+            Command::Predict(command) => command.run(),
+            Command::Generate(command) => command.run(),
+            Command::Inspect(command) => command.run(),
+            Command::Bench(command) => command.run(),
+            Command::Completions(command) => command.run(),
         }
     }
 }

@@ -14,9 +14,13 @@ pub struct OutputClosed;
 
 /// Writes a result and a line end to stdout, and flushes.
 pub fn print(text: impl Display) -> Result<()> {
+    print_verbatim(lines(text).as_bytes())
+}
+
+/// Writes bytes that hold nothing of the user's to stdout, and flushes.
+pub fn print_verbatim(bytes: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    let written = stdout.write_all(lines(text).as_bytes());
-    written.and_then(|()| stdout.flush()).map_err(stdout_failure)
+    stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(stdout_failure)
 }
 
 /// Writes `value` to stdout as one line of JSON.

@@ -78,7 +78,7 @@ impl Dataset {
                 context,
                 horizon,
                 ingest: Ingest::plain(scene.shape()),
-                units: "brightness from 0 to 1".into(),
+                units: Scene::UNITS.into(),
                 range: [0.0, 1.0],
                 fingerprints: Vec::new(),
             },

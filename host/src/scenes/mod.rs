@@ -18,6 +18,7 @@ use locdep_core::Shape;
 use rand::{Rng, RngExt};
 
 use crate::clips::{ClipSource, Split};
+use crate::frames::Frames;
 pub use events::Event;
 use mnist::Mnist;
 pub use rooms::Room;
@@ -108,6 +109,9 @@ impl Scene {
     pub const NAMES: [&str; 4] =
         [balls::BALLS.name, digits::DIGITS.name, digits::MOVING_MNIST.name, rooms::ROOMS.name];
 
+    /// What the values of every scene measure.
+    pub const UNITS: &str = "brightness from 0 to 1";
+
     /// Opens a scene, or returns `None` if no scene has that name.
     pub fn named(name: &str, options: &SceneOptions) -> Result<Option<Self>> {
         let (protocol, content) = match name {
@@ -141,6 +145,13 @@ impl Scene {
             Content::Rooms(rooms) => rooms,
             _ => &[],
         }
+    }
+
+    /// A new clip, unoccluded, and the number of its site.
+    pub fn clip(&self, split: Split, index: u64) -> (Frames, usize) {
+        let mut values = vec![0.0; self.frames() * self.shape().len()];
+        let site = self.fill(split, index, &mut values);
+        (Frames { shape: self.shape(), values }, site)
     }
 
     /// A name for each site number that `fill` returns.
