@@ -92,6 +92,8 @@ impl Pgp {
         net.carry(held, gates);
         net.advance();
         let factors = second.factor(net, &[mapping]);
-        second.decode(net, [factors, gates], Some(mapping))
+        let next = second.decode(net, [factors, gates], Some(mapping));
+        // Running free, the held change multiplies the mapping at every step.
+        net.activate("next_mapping", next, Activation::Clamp)
     }
 }
