@@ -2,21 +2,32 @@
 
 use std::ops::Range;
 
+use locdep_core::layers::{Activation, LocationBias};
 use locdep_core::{Architecture, Location, Loss, Pgp, Shape, Spec, Vln, Warp};
-use proptest::prelude::{Just, ProptestConfig, Strategy, prop_oneof};
+use proptest::prelude::{Just, Strategy, prop_oneof};
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
+use proptest::test_runner::{Config, RngSeed, TestRunner, contextualize_config};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-/// The same `cases` on every run. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` choose others.
-pub fn config(cases: u32) -> ProptestConfig {
-    ProptestConfig {
+/// Runs `check` on `cases` values of `strategy`, and shrinks one that makes it panic.
+///
+/// They are the same on every run; `PROPTEST_CASES` and `PROPTEST_RNG_SEED` choose others.
+#[track_caller]
+pub fn for_all<S: Strategy>(cases: u32, strategy: S, check: impl Fn(S::Value)) {
+    let config = contextualize_config(Config {
         cases,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         max_shrink_time: 10_000,
-        ..ProptestConfig::default()
+        ..Config::default()
+    });
+    let result = TestRunner::new(config).run(&strategy, |value| {
+        check(value);
+        Ok(())
+    });
+    if let Err(failure) = result {
+        panic!("{failure}");
     }
 }
 
@@ -67,6 +78,19 @@ pub fn grid(channels: impl Strategy<Value = usize>) -> impl Strategy<Value = Sha
     ];
     (sides, channels).prop_map(|((height, width), channels)| Shape::new(height, width, channels))
 }
+
+pub const ACTIVATIONS: [Activation; 7] = [
+    Activation::Identity,
+    Activation::Relu,
+    Activation::LeakyRelu,
+    Activation::Sigmoid,
+    Activation::Tanh,
+    Activation::Logit,
+    Activation::Clamp,
+];
+
+pub const BIASES: [LocationBias; 4] =
+    [LocationBias::None, LocationBias::Maps, LocationBias::MapsAndRamps, LocationBias::PerChannel];
 
 pub const PAPER_LOCATIONS: [Location; 4] =
     [Location::None, Location::Ai, Location::Ldc, Location::Ldcai];

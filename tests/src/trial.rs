@@ -24,7 +24,10 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// The fastest comes first.
+    pub fn fastest() -> Self {
+        Self { cpu: Cpu::detect(), prepared: true, room: Room::Ample }
+    }
+
     pub fn all() -> impl Iterator<Item = Self> {
         Cpu::all().flat_map(|cpu| {
             [(true, Room::Ample), (true, Room::Least), (false, Room::Ample), (false, Room::Least)]

@@ -115,7 +115,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// `frame` as the network sees it, with NaN for all that is not finite.
-    fn scaled(&self, frame: &[f32]) -> Grid {
+    pub fn scaled(&self, frame: &[f32]) -> Grid {
         let constants = &self.parameters.constants;
         let (least, most) = match self.network.loss() {
             Loss::Bce => (0.0, 1.0),
@@ -164,7 +164,7 @@ impl<'a> Interpreter<'a> {
     }
 }
 
-/// Exact ties do not count: they come from equal arithmetic on equal values, also in f32.
+/// Ties do not count: values that are equal for any parameters have equal gradients too.
 fn nearest_kink(node: &Node, inputs: &[&Grid], output: &Grid) -> f64 {
     let mut gaps = Vec::new();
     if matches!(node.activation, Activation::Relu | Activation::LeakyRelu) {
@@ -177,5 +177,5 @@ fn nearest_kink(node: &Node, inputs: &[&Grid], output: &Grid) -> f64 {
             }
         }
     }
-    gaps.into_iter().filter(|&gap| gap > 0.0).fold(1.0, f64::min)
+    gaps.into_iter().filter(|&gap| gap > 1e-13).fold(1.0, f64::min)
 }

@@ -1,4 +1,12 @@
 //! Properties of the core. Nothing here needs the host, so it also runs on other architectures.
 
+mod allocation;
+mod convolution;
+mod expected;
 mod layers;
+mod learning;
 mod models;
+mod refusals;
+mod sizes;
+mod streaming;
+mod wiring;

@@ -2,7 +2,7 @@
 
 use locdep_core::{Clip, Gradients, Keep, Network, Role, Scoring};
 use locdep_tests::compare::{Slope, assert_close, norm, widen};
-use locdep_tests::random::{self, Random, config};
+use locdep_tests::random::{self, Random, for_all};
 use locdep_tests::reference::{Interpreter, WideParameters};
 use locdep_tests::trial::{Learned, Setup, Trial};
 use proptest::prelude::*;
@@ -158,21 +158,26 @@ fn check_shortcuts(trial: &Trial, clip: &Clip, setup: Setup, full: &Learned) {
     assert!(weights == full.weights, "the weights' gradient alone differs, {setup:?}");
 }
 
-proptest! {
-    #![proptest_config(config(40))]
-
-    #[test]
-    fn vln(spec in random::vln(), plan in plan()) {
+#[test]
+fn vln() {
+    let cases = (random::vln(), plan());
+    for_all(96, cases, |(spec, plan)| {
         check_network(&spec.network().unwrap(), plan);
-    }
+    });
+}
 
-    #[test]
-    fn pgp(spec in random::pgp(), plan in plan()) {
+#[test]
+fn pgp() {
+    let cases = (random::pgp(), plan());
+    for_all(96, cases, |(spec, plan)| {
         check_network(&spec.network().unwrap(), plan);
-    }
+    });
+}
 
-    #[test]
-    fn warp(spec in random::warp(), plan in plan()) {
+#[test]
+fn warp() {
+    let cases = (random::warp(), plan());
+    for_all(96, cases, |(spec, plan)| {
         check_network(&spec.network().unwrap(), plan);
-    }
+    });
 }

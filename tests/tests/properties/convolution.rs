@@ -1,0 +1,110 @@
+//! Convolutions and their transposes, in all three directions.
+
+use locdep_core::layers::{Activation, Conv, ConvLayer, ConvWeights, LocationBias, Padding};
+use locdep_tests::compare::{assert_close, widen};
+use locdep_tests::random::{ACTIVATIONS, BIASES, Random, for_all, grid, width};
+use locdep_tests::reference::{Grid, layers as twin};
+use locdep_tests::trial::{Setup, poisoned};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::expected::{Expected, FORWARD_TOLERANCE};
+
+/// A convolution, and the channels of each of its inputs.
+fn conv_layer() -> impl Strategy<Value = (ConvLayer, Vec<usize>)> {
+    let window = prop_oneof![
+        3 => (1..=5_u8, 1..=3_u8, 1..=3_u8),
+        // Those of the built-in models, which kernels may treat specially.
+        4 => (Just(3), Just(1), 1..=2_u8),
+        3 => select(&[(1, 1, 1), (2, 2, 1), (3, 2, 1), (4, 2, 1), (3, 1, 4), (11, 1, 1)][..]),
+    ];
+    let parts = prop_oneof![3 => vec(width(), 1..=2), 1 => vec(1..=3_usize, 1..=5), 1 => vec(Just(1), 1..=5)];
+    let extras = (
+        select(&[Padding::Edge, Padding::Zero][..]),
+        prop_oneof![Just(LocationBias::None), select(&BIASES[..])],
+        select(&ACTIVATIONS[..]),
+    );
+    (grid(width()), parts, window, extras, prop::bool::weighted(0.3))
+        .prop_map(|(fine, mut parts, (kernel, stride, dilation), extras, transposed)| {
+            let conv = Conv::new(fine.channels, kernel).stride(stride).dilation(dilation);
+            let conv = conv.padding(extras.0).location(extras.1).activation(extras.2);
+            let coarse = fine.shrunk(stride.into());
+            let (input, output) = if transposed { (coarse, fine) } else { (fine, coarse) };
+            parts.truncate(if transposed { 1 } else { parts.len() });
+            let input = input.with_channels(parts.iter().sum());
+            (ConvLayer { conv, transposed, input, output }, parts)
+        })
+        .prop_filter("too slow for the twin", |(layer, _)| layer.macs() < 6_000_000)
+}
+
+#[test]
+fn agrees_with_its_twin() {
+    let cases = (conv_layer(), any::<bool>(), any::<u8>(), any::<u64>());
+    for_all(512, cases, |((layer, parts), has_residual, subset, seed)| {
+        let (ConvLayer { conv, transposed, input, output }, random) =
+            (layer, &mut Random::new(seed));
+        let bound = (3.0 * conv.channels as f32 / layer.kernel_len() as f32).sqrt();
+        let count = parts.len();
+        let mut inputs: Vec<_> =
+            parts.iter().map(|part| random.floats(input.pixels() * part, 1.0)).collect();
+        inputs.push(random.floats(layer.weights_len(), bound));
+        let location = random.floats(conv.location.len(output), 1.0);
+        let residual = has_residual.then(|| random.floats(output.len(), 1.0));
+        let expected = Expected::new(inputs, seed, |wide| {
+            let grids: Vec<_> = parts
+                .iter()
+                .zip(wide)
+                .map(|(&part, values)| Grid::new(input.with_channels(part), values))
+                .collect();
+            let joined = Grid::join(&grids.iter().collect::<Vec<_>>());
+            twin::convolve(conv, transposed, &joined, output, &wide[count]).values
+        });
+        let sum = twin::add_location(
+            conv.location,
+            &Grid::new(output, &expected.output),
+            &widen(&location),
+        )
+        .map(|i, x| x + residual.as_ref().map_or(0.0, |residual| residual[i].into()));
+        let activated = twin::activate(conv.activation, &sum).values;
+        // The logit's slope reaches 1 / MARGIN, and its values 7.
+        let tolerance =
+            FORWARD_TOLERANCE * if conv.activation == Activation::Logit { 100.0 } else { 1.0 };
+
+        let (inputs, weights) = (&expected.slices()[..count], &expected.inputs[count]);
+        let mut packed = poisoned(layer.prepared_len());
+        layer.prepare(weights, &mut packed);
+        let weights = |setup: Setup| ConvWeights {
+            weights,
+            prepared: if setup.prepared { &packed } else { &[] },
+            location: &location,
+        };
+        for setup in Setup::all() {
+            let (mut got, mut scratch) =
+                (poisoned(output.len()), poisoned(layer.scratch_len(setup.room)));
+            layer.forward(
+                setup.cpu,
+                weights(setup),
+                (inputs, residual.as_deref()),
+                &mut got,
+                &mut scratch,
+            );
+            assert_close(format_args!("{setup:?}"), &got, &activated, tolerance);
+        }
+        // `check_backward` goes through the instruction sets itself.
+        for setup in Setup::all().take(4) {
+            expected.check_backward(&[subset], |cpu, d_output, sums| {
+                let mut d_weights = sums.0[count].take();
+                let mut scratch = poisoned(layer.scratch_len(setup.room));
+                layer.backward(
+                    cpu,
+                    weights(setup),
+                    (inputs, d_output),
+                    (sums, d_weights.as_deref_mut()),
+                    &mut scratch,
+                );
+                sums.0[count] = d_weights;
+            });
+        }
+    });
+}
