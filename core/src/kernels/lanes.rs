@@ -213,10 +213,10 @@ pub(crate) const fn register_width<S: Simd>() -> usize {
     if super::SCALAR { 1 } else { S::f32s::LEN }
 }
 
-/// Whether a register holds `width` floats.
+/// [`register_width`], where the type has no name.
 #[inline(always)]
-pub(crate) const fn holds<S: Simd>(_: S, width: usize) -> bool {
-    register_width::<S>() >= width
+pub(crate) const fn width_of<S: Simd>(_: S) -> usize {
+    register_width::<S>()
 }
 
 /// One vector's place in a [`sweep!`].
@@ -269,7 +269,7 @@ macro_rules! sweep {
         sweep!(@ $crate::kernels::lanes::One<_>, 1, $simd, len, index, $at, $body);
     }};
     (@ $lanes:ty, $width:literal, $simd:ident, $len:ident, $index:ident, $at:ident, $body:expr) => {
-        while $crate::kernels::lanes::holds($simd, $width) && $len - $index >= $width {
+        while $crate::kernels::lanes::width_of($simd) >= $width && $len - $index >= $width {
             let $at = $crate::kernels::lanes::Cursor::<$lanes> { simd: $simd, index: $index };
             $body;
             $index += $width;
@@ -282,7 +282,7 @@ pub(crate) use sweep;
 /// registers only if every index is a constant, and the compiler does not unroll reliably.
 macro_rules! unrolled {
     ($index:ident < $count:expr, $body:expr) => {
-        unrolled!(@ $index, $count, $body, 0 1 2 3 4 5 6 7)
+        $crate::kernels::lanes::unrolled!(@ $index, $count, $body, 0 1 2 3 4 5 6 7)
     };
     (@ $index:ident, $count:expr, $body:expr, $($value:literal)*) => {{$(
         if const { $value < $count } {

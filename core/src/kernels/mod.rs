@@ -9,6 +9,8 @@ pub(crate) mod lanes;
 pub(crate) mod math;
 pub(crate) mod pointwise;
 pub(crate) mod product;
+pub(crate) mod spectra;
+pub(crate) mod transforms;
 pub(crate) mod transposed;
 pub(crate) mod walk;
 
@@ -20,6 +22,9 @@ pub(crate) const SCALAR: bool = cfg!(not(any(
     all(target_arch = "aarch64", target_feature = "neon"),
     target_feature = "simd128"
 )));
+
+/// Whether to compile the kernels that spend code and memory on speed.
+pub(crate) const DESKTOP: bool = cfg!(feature = "std") && !SCALAR;
 
 /// Floats in the widest vector, and in a cache line.
 pub(crate) const LINE: usize = 16;
@@ -59,3 +64,8 @@ macro_rules! vectorised {
     };
 }
 pub(crate) use vectorised;
+
+/// Floats in the widest register of `cpu`.
+pub(crate) fn vector_width(cpu: Cpu) -> usize {
+    vectorised!(cpu, |simd| lanes::width_of(simd))
+}

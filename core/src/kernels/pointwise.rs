@@ -51,6 +51,10 @@ pub(crate) struct Runs {
 }
 
 impl Runs {
+    pub fn reversed(self) -> Self {
+        Self { from_step: self.to_step, to_step: self.from_step, ..self }
+    }
+
     pub fn copy(self, cpu: Cpu, from: &[f32], to: &mut [f32]) {
         vectorised!(cpu, |simd| sweep!(simd, self.len, |at| for run in 0..self.count {
             at.plus(run * self.to_step).put(to, at.plus(run * self.from_step).get(from));

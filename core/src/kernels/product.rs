@@ -20,6 +20,7 @@ const SHORT: usize = 4;
 /// What a product is added to.
 #[derive(Clone, Copy)]
 pub(crate) enum Onto<'a> {
+    Zero,
     /// This row, for every row.
     Row(&'a [f32]),
     /// What the output holds. Its rows may overlap.
@@ -200,13 +201,11 @@ impl Block<'_> {
                         m < M,
                         if let Some(&target) = targets.get(m) {
                             let row = &mut output[target as usize..target as usize + columns];
-                            let base = place.read::<V>(
-                                simd,
-                                match onto {
-                                    Onto::Row(base) => &base[..columns],
-                                    Onto::Output => row,
-                                },
-                            );
+                            let base = match onto {
+                                Onto::Zero => [V::all(simd, -0.0); N],
+                                Onto::Row(base) => place.read::<V>(simd, &base[..columns]),
+                                Onto::Output => place.read::<V>(simd, row),
+                            };
                             unrolled!(n < N, (base[n] + sums[m][n]).write(row, place.at::<V>(n)));
                         }
                     );

@@ -1,6 +1,7 @@
 //! Convolution and transposed convolution.
 
-use super::window::Window;
+use super::window::{Gather, Outer, Window};
+use super::winograd::Winograd;
 use super::{Activation, InputGradients, LocationBias, Padding, Room};
 use crate::kernels::pointwise::{add_rows, add_scaled, repeat};
 use crate::kernels::product::Onto;
@@ -146,19 +147,47 @@ impl ConvLayer {
         self.window().dense.pixels() as u64 * self.kernel_len() as u64
     }
 
+    const fn winograd(&self) -> Option<Winograd> {
+        if self.transposed { None } else { Winograd::new(self.window()) }
+    }
+
+    /// Winograd's way and its part of `prepared`, if this layer has been given what that needs.
+    fn winograd_with<'a>(
+        &self,
+        prepared: &'a [f32],
+        scratch: &[f32],
+    ) -> Option<(Winograd, &'a [f32])> {
+        let winograd = self
+            .winograd()
+            .filter(|way| !prepared.is_empty() && scratch.len() >= way.scratch_len())?;
+        Some((winograd, &prepared[self.window().prepared_len()..]))
+    }
+
     /// Floats of scratch for either direction.
     pub const fn scratch_len(&self, room: Room) -> usize {
-        self.window().scratch_len(room)
+        let direct = self.window().scratch_len(room);
+        match (room, self.winograd()) {
+            (Room::Ample, Some(way)) if way.scratch_len() > direct => way.scratch_len(),
+            _ => direct,
+        }
     }
 
     /// Floats that [`ConvLayer::prepare`] writes.
     pub const fn prepared_len(&self) -> usize {
-        self.window().prepared_len()
+        self.window().prepared_len().saturating_add(match self.winograd() {
+            Some(winograd) => winograd.prepared_len(),
+            None => 0,
+        })
     }
 
     /// Packs the weights for the vector kernels.
     pub fn prepare(&self, weights: &[f32], prepared: &mut [f32]) {
-        self.window().prepare(&weights[..self.kernel_len()], prepared);
+        let (cpu, window, kernel) = (Cpu::detect(), self.window(), &weights[..self.kernel_len()]);
+        let (direct, spectra) = prepared.split_at_mut(window.prepared_len());
+        window.prepare(cpu, kernel, direct);
+        if let Some(winograd) = self.winograd() {
+            winograd.prepare(cpu, [kernel, direct], spectra);
+        }
     }
 
     /// Convolves `inputs`, joined by channel.
@@ -172,9 +201,9 @@ impl ConvLayer {
     ) {
         let (kernel, bias) = weights.split_at(self.kernel_len());
         let (window, activation) = (self.window(), self.conv.activation);
-        // Where nothing else is added, a block is finished while it is in the cache.
-        let by_block = !self.transposed && self.conv.location == LocationBias::None;
+        // Each band is finished while it is in the cache.
         let finish = |output: &mut [f32], start: usize| {
+            self.conv.location.forward_from(cpu, (self.output, start), location, output);
             if let Some(residual) = residual {
                 add_scaled(cpu, output, 1.0, &residual[start..]);
             }
@@ -184,17 +213,13 @@ impl ConvLayer {
             repeat(output, bias);
             let target = (&mut [Some(&mut *output)] as _, &[self.output.channels][..]);
             window.scatter(cpu, inputs[0], [kernel, prepared], target, scratch);
-        } else {
-            window.read(cpu, inputs, scratch, &mut |patches, block| {
-                patches.gather(cpu, kernel, Onto::Row(bias), &mut output[block.clone()]);
-                if by_block {
-                    finish(&mut output[block.clone()], block.start);
-                }
-            });
-        }
-        if !by_block {
-            self.conv.location.forward(cpu, self.output, location, output);
             finish(output, 0);
+        } else if let Some((winograd, prepared)) = self.winograd_with(prepared, scratch) {
+            winograd.forward(cpu, (inputs, [prepared, bias]), [output, scratch], &finish);
+        } else {
+            let gather =
+                Gather { weights: kernel, onto: Onto::Row(bias), dense: output, finish: &finish };
+            window.read(cpu, (inputs, prepared), (Some(gather), None), scratch);
         }
     }
 
@@ -209,31 +234,39 @@ impl ConvLayer {
         scratch: &mut [f32],
     ) {
         let (window, kernel) = (self.window(), &weights[..self.kernel_len()]);
-        let mut d_kernel = d_weights.map(|d_weights| {
+        let d_kernel = d_weights.map(|d_weights| {
             let (d_kernel, d_bias) = d_weights.split_at_mut(kernel.len());
             add_rows(cpu, d_bias, d_output);
             d_kernel
         });
         if self.transposed {
-            let mut d_input = d_inputs.get(0);
-            return window.read(cpu, &[d_output], scratch, &mut |patches, block| {
-                if let Some(d_kernel) = &mut d_kernel {
-                    patches.outer(cpu, &inputs[0][block.clone()], d_kernel);
-                }
-                if let Some(d_input) = &mut d_input {
-                    patches.gather(cpu, kernel, Onto::Output, &mut d_input[block]);
-                }
+            let outer = d_kernel.map(|d_weights| Outer { dense: inputs[0], d_weights });
+            let gather = d_inputs.get(0).map(|dense| Gather {
+                weights: kernel,
+                onto: Onto::Output,
+                dense,
+                finish: &|_, _| {},
             });
+            return window.read(cpu, (&[d_output], prepared), (gather, outer), scratch);
         }
-        if let Some(d_kernel) = d_kernel {
-            window.read(cpu, inputs, scratch, &mut |patches, block| {
-                patches.outer(cpu, &d_output[block], d_kernel);
-            });
+        let channels: heapless::Vec<usize, { Self::MAX_INPUTS }> =
+            inputs.iter().map(|input| input.len() / self.input.pixels()).collect();
+        let wanted = (0..inputs.len()).any(|index| d_inputs.get(index).is_some());
+        let targets = wanted.then_some((d_inputs as _, &channels[..]));
+        if let Some((winograd, prepared)) = self.winograd_with(prepared, scratch) {
+            return winograd.backward(
+                cpu,
+                (inputs, [prepared, d_output]),
+                (targets, d_kernel),
+                scratch,
+            );
         }
-        if (0..inputs.len()).any(|index| d_inputs.get(index).is_some()) {
-            let channels: heapless::Vec<usize, { Self::MAX_INPUTS }> =
-                inputs.iter().map(|input| input.len() / self.input.pixels()).collect();
-            window.scatter(cpu, d_output, [kernel, prepared], (d_inputs, &channels), scratch);
+        if let Some(d_weights) = d_kernel {
+            let outer = Outer { dense: d_output, d_weights };
+            window.read(cpu, (inputs, prepared), (None, Some(outer)), scratch);
+        }
+        if let Some(targets) = targets {
+            window.scatter(cpu, d_output, [kernel, prepared], targets, scratch);
         }
     }
 }

@@ -36,11 +36,24 @@ impl LocationBias {
 
     /// Adds the bias to `output`.
     pub fn forward(self, cpu: Cpu, shape: Shape, maps: &[f32], output: &mut [f32]) {
+        self.forward_from(cpu, (shape, 0), maps, output);
+    }
+
+    /// The same for some whole rows, which start `start` floats into the output.
+    pub(super) fn forward_from(
+        self,
+        cpu: Cpu,
+        (shape, start): (Shape, usize),
+        maps: &[f32],
+        output: &mut [f32],
+    ) {
         match self {
             Self::None => {}
-            Self::PerChannel => add_scaled(cpu, output, 1.0, maps),
+            Self::PerChannel => add_scaled(cpu, output, 1.0, &maps[start..]),
             Self::Maps | Self::MapsAndRamps => vectorised!(cpu, |simd| {
-                for (y, row) in output.chunks_exact_mut(shape.row_len()).enumerate() {
+                for (y, row) in
+                    (start / shape.row_len()..).zip(output.chunks_exact_mut(shape.row_len()))
+                {
                     for (x, pixel) in row.chunks_exact_mut(shape.channels).enumerate() {
                         let place = y * shape.width + x;
                         let mut bias = maps[place] + maps[shape.pixels() + place];

@@ -11,10 +11,12 @@ mod conv;
 mod location;
 mod lstm;
 mod pair;
+mod patches;
 mod pool;
 mod sensor;
 mod shift;
 mod window;
+mod winograd;
 
 pub use activation::Activation;
 pub use blend::Blend;

@@ -2,14 +2,16 @@
 
 use core::ops::Range;
 
+use super::patches::{Leftovers, Patches};
 use super::{InputGradients, Padding, Room};
 use crate::Shape;
 use crate::kernels::band::Band;
 use crate::kernels::pointwise::Runs;
 use crate::kernels::product::{Batch, Onto, Product};
+use crate::kernels::spectra::Taps;
 use crate::kernels::transposed::{scatter_dots, transpose};
 use crate::kernels::walk::Walk;
-use crate::kernels::{Cpu, LINE, SCALAR};
+use crate::kernels::{Cpu, LINE, SCALAR, vector_width};
 
 /// Dense pixels in a band, given ample room: enough to pay for its margins, and still in the cache.
 const AMPLE_PIXELS: usize = 480;
@@ -38,7 +40,7 @@ impl Window {
     }
 
     /// Contiguous floats in a patch: without dilation, a whole row of it.
-    const fn run_len(&self) -> usize {
+    pub const fn run_len(&self) -> usize {
         self.patched.channels * if self.dilation == 1 { self.kernel } else { 1 }
     }
 
@@ -47,7 +49,7 @@ impl Window {
     }
 
     /// The patches of dense rows `top..top + rows`.
-    const fn band(&self, top: usize, rows: usize) -> Band {
+    pub const fn band(&self, top: usize, rows: usize) -> Band {
         let Shape { height, width, channels } = self.patched;
         let shape = Shape::new(
             (rows - 1) * self.stride + self.span(),
@@ -77,7 +79,7 @@ impl Window {
             Room::Ample => {
                 let bands = self.dense.pixels().div_ceil(AMPLE_PIXELS);
                 let rows = self.dense.height.div_ceil(bands);
-                if rows < self.span() { self.span() } else { rows }
+                if rows < 2 * self.margin() { 2 * self.margin() } else { rows }
             }
         };
         if rows < self.dense.height { rows } else { self.dense.height }
@@ -96,11 +98,23 @@ impl Window {
     /// Floats of scratch for any direction.
     pub const fn scratch_len(&self, room: Room) -> usize {
         let band = self.band(0, self.rows(room));
-        let has_strips = self.has_strips() && matches!(room, Room::Ample);
-        band.shape.len().saturating_add(if has_strips {
-            self.dense.width * self.strip_len(&band)
+        if matches!(room, Room::Least) {
+            return band.shape.len();
+        }
+        let strips = if self.has_strips() {
+            self.dense.width.saturating_mul(self.strip_len(&band))
         } else {
             0
+        };
+        let leftovers = match Leftovers::new(*self) {
+            Some(leftovers) => leftovers.scratch_len(self.rows(room) * self.dense.width),
+            None => 0,
+        };
+        // Whole lines, for what follows the band.
+        band.shape.len().saturating_add(LINE).saturating_add(if strips > leftovers {
+            strips
+        } else {
+            leftovers
         })
     }
 
@@ -114,17 +128,36 @@ impl Window {
         }
     }
 
-    pub const fn prepared_len(&self) -> usize {
+    const fn transposed_len(&self) -> usize {
         let (count, len) = self.parts();
         (count * len.next_multiple_of(LINE)).saturating_mul(self.dense.channels)
     }
 
-    pub fn prepare(&self, weights: &[f32], prepared: &mut [f32]) {
+    /// The layout of the transposed weights, where there are no strips.
+    pub fn transposed_taps(&self) -> Taps {
+        let (items, channels) = (self.dense.channels, self.patched.channels);
+        let step = self.run_len().next_multiple_of(LINE);
+        let across = if self.dilation == 1 { channels } else { items * step };
+        Taps { items, channels, steps: [self.runs_across() * items * step, across, step] }
+    }
+
+    /// The transposed weights, then those of any [`Leftovers`].
+    pub const fn prepared_len(&self) -> usize {
+        self.transposed_len().saturating_add(match Leftovers::new(*self) {
+            Some(leftovers) => leftovers.prepared_len(),
+            None => 0,
+        })
+    }
+
+    pub fn prepare(&self, cpu: Cpu, weights: &[f32], prepared: &mut [f32]) {
         let (len, channels) = (self.parts().1, self.dense.channels);
         let step = len.next_multiple_of(LINE);
         let parts = weights.chunks_exact(len * channels);
         for (part, to) in parts.zip(prepared.chunks_exact_mut(channels * step)) {
             transpose(part, channels, to, step);
+        }
+        if let Some(leftovers) = Leftovers::new(*self) {
+            leftovers.prepare(cpu, weights, &mut prepared[self.transposed_len()..]);
         }
     }
 
@@ -151,23 +184,51 @@ impl Window {
         [pixels, patch]
     }
 
-    /// Calls `work` with the patches of `inputs`, band by band, and their floats of the dense side.
+    /// Multiplies the patches of `inputs`, band by band, as `gather` and `outer` ask.
     pub fn read(
         &self,
         cpu: Cpu,
-        inputs: &[&[f32]],
+        (inputs, prepared): (&[&[f32]], &[f32]),
+        (mut gather, mut outer): (Option<Gather>, Option<Outer>),
         scratch: &mut [f32],
-        work: &mut dyn FnMut(Patches, Range<usize>),
     ) {
-        for (band, dense) in self.bands(scratch.len()) {
+        let leftovers = Leftovers::new(*self).filter(|leftovers| {
+            !prepared.is_empty()
+                && scratch.len() >= self.scratch_len(Room::Ample)
+                && leftovers.pay_at(vector_width(cpu))
+        });
+        let channels = self.dense.channels;
+        let columns = leftovers.map_or(channels, |leftovers| leftovers.first);
+        for (band, floats) in self.bands(scratch.len()) {
+            let (staged, spare) = split(scratch, &band);
             let staged = if inputs.len() == 1 && self.is_unpadded() {
                 &inputs[0][band.top * self.patched.row_len()..]
             } else {
-                band.fill(cpu, scratch, inputs);
-                &*scratch
+                band.fill(cpu, staged, inputs);
+                &*staged
             };
             let [pixels, patch] = self.walks(&band);
-            work(Patches { staged, pixels, patch, channels: self.dense.channels }, dense);
+            let patches = Patches { staged, pixels, patch, channels };
+            if let Some(Outer { dense, d_weights }) = &mut outer {
+                let dense = &dense[floats.clone()];
+                patches.outer(cpu, columns, dense, d_weights);
+                if let Some(leftovers) = leftovers {
+                    leftovers.outer(cpu, patches, dense, [d_weights, spare]);
+                }
+            }
+            if let Some(Gather { weights, onto, dense, finish }) = &mut gather {
+                let dense = &mut dense[floats.clone()];
+                patches.gather(cpu, columns, (weights, *onto), dense);
+                if let Some(leftovers) = leftovers {
+                    leftovers.gather(
+                        cpu,
+                        patches,
+                        (&prepared[self.transposed_len()..], *onto),
+                        [dense, spare],
+                    );
+                }
+                finish(dense, floats.start);
+            }
         }
     }
 
@@ -182,7 +243,7 @@ impl Window {
     ) {
         let in_place = channels.len() == 1 && self.is_unpadded();
         for (band, rows) in self.bands(scratch.len()) {
-            let (staged, strips) = scratch.split_at_mut(band.shape.len());
+            let (staged, strips) = split(scratch, &band);
             if in_place && let Some(target) = targets.get(0) {
                 let target = &mut target[band.top * self.patched.row_len()..];
                 self.scatter_band(cpu, &band, (&dense[rows], weights), [target, strips]);
@@ -190,14 +251,7 @@ impl Window {
             }
             staged.fill(0.0);
             self.scatter_band(cpu, &band, (&dense[rows], weights), [staged, strips]);
-            band.fold_sides(cpu, staged);
-            let mut first = 0;
-            for (index, own) in channels.iter().enumerate() {
-                if let Some(target) = targets.get(index) {
-                    band.drain(cpu, staged, first, target);
-                }
-                first += own;
-            }
+            drain(cpu, &band, staged, (targets, channels));
         }
     }
 
@@ -255,29 +309,38 @@ impl Window {
     }
 }
 
-/// A band's patches. The weights are `[patch][channels]`, and the dense side `[pixels][channels]`.
-#[derive(Clone, Copy)]
-pub(super) struct Patches<'a> {
-    staged: &'a [f32],
-    pixels: Walk,
-    patch: Walk,
-    channels: usize,
+/// `dense = onto + patches · weights`, and then `finish` with each band of `dense` and its start.
+pub(super) struct Gather<'a> {
+    pub weights: &'a [f32],
+    pub onto: Onto<'a>,
+    pub dense: &'a mut [f32],
+    pub finish: &'a dyn Fn(&mut [f32], usize),
 }
 
-impl<'a> Patches<'a> {
-    fn product(self, [rows, depth]: [Walk; 2], right: &'a [f32], onto: Onto<'a>) -> Product<'a> {
-        let (left, columns) = (self.staged, self.channels);
-        let targets = Walk::line(rows.len(), columns);
-        Product { left, rows, depth, right, right_step: columns, columns, targets, onto }
-    }
+/// `d_weights += patchesᵀ · dense`.
+pub(super) struct Outer<'a> {
+    pub dense: &'a [f32],
+    pub d_weights: &'a mut [f32],
+}
 
-    /// `dense = onto + patches · weights`.
-    pub fn gather(self, cpu: Cpu, weights: &'a [f32], onto: Onto<'a>, dense: &mut [f32]) {
-        self.product([self.pixels, self.patch], weights, onto).write(cpu, dense);
-    }
+/// The band, and the rest of `scratch` from the next line on.
+fn split<'a>(scratch: &'a mut [f32], band: &Band) -> (&'a mut [f32], &'a mut [f32]) {
+    scratch.split_at_mut(band.shape.len().next_multiple_of(LINE).min(scratch.len()))
+}
 
-    /// `d_weights += patchesᵀ · dense`.
-    pub fn outer(self, cpu: Cpu, dense: &'a [f32], d_weights: &mut [f32]) {
-        self.product([self.patch, self.pixels], dense, Onto::Output).write(cpu, d_weights);
+/// Adds the gradient of a band to `targets`, which have `channels` each.
+pub(super) fn drain(
+    cpu: Cpu,
+    band: &Band,
+    staged: &mut [f32],
+    (targets, channels): (&mut dyn InputGradients, &[usize]),
+) {
+    band.fold_sides(cpu, staged);
+    let mut first = 0;
+    for (index, own) in channels.iter().enumerate() {
+        if let Some(target) = targets.get(index) {
+            band.drain(cpu, staged, first, target);
+        }
+        first += own;
     }
 }

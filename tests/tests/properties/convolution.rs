@@ -1,5 +1,6 @@
 //! Convolutions and their transposes, in all three directions.
 
+use locdep_core::Shape;
 use locdep_core::layers::{Activation, Conv, ConvLayer, ConvWeights, LocationBias, Padding};
 use locdep_tests::compare::{assert_close, widen};
 use locdep_tests::random::{ACTIVATIONS, BIASES, Random, for_all, grid, width};
@@ -38,10 +39,35 @@ fn conv_layer() -> impl Strategy<Value = (ConvLayer, Vec<usize>)> {
         .prop_filter("too slow for the twin", |(layer, _)| layer.macs() < 6_000_000)
 }
 
+/// 3×3 convolutions that are large enough for Winograd's way, in both sizes of tile.
+fn wide_3x3() -> impl Strategy<Value = (ConvLayer, Vec<usize>)> {
+    let channels = || select(&[16, 17, 20, 28, 32][..]);
+    let sides = prop_oneof![(5..=12_usize, 6..=12_usize), (13..=21_usize, 13..=21_usize)];
+    let sides = prop_oneof![5 => sides, 1 => (33..=38_usize, 33..=38_usize)];
+    (sides, vec(channels(), 1..=2), channels(), 1..=2_u8, any::<bool>()).prop_map(
+        |((height, width), parts, channels, dilation, repeats)| {
+            let padding = if repeats { Padding::Edge } else { Padding::Zero };
+            let conv = Conv::new(channels, 3).dilation(dilation).padding(padding);
+            let input = Shape::new(height, width, parts.iter().sum());
+            let output = input.with_channels(channels);
+            (ConvLayer { conv, transposed: false, input, output }, parts)
+        },
+    )
+}
+
 #[test]
 fn agrees_with_its_twin() {
-    let cases = (conv_layer(), any::<bool>(), any::<u8>(), any::<u64>());
-    for_all(512, cases, |((layer, parts), has_residual, subset, seed)| {
+    check(512, conv_layer());
+}
+
+#[test]
+fn winograd_agrees_with_the_twin() {
+    check(32, wide_3x3());
+}
+
+fn check(count: u32, layers: impl Strategy<Value = (ConvLayer, Vec<usize>)>) {
+    let cases = (layers, any::<bool>(), any::<u8>(), any::<u64>());
+    for_all(count, cases, |((layer, parts), has_residual, subset, seed)| {
         let (ConvLayer { conv, transposed, input, output }, random) =
             (layer, &mut Random::new(seed));
         let bound = (3.0 * conv.channels as f32 / layer.kernel_len() as f32).sqrt();

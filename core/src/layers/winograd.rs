@@ -1,0 +1,303 @@
+//! 3×3 convolutions with a quarter to a half of the multiplications, for desktops.
+//!
+//! In Winograd's basis a tile's convolution is one small matrix product for each of `N·N` planes.
+//! The backward pass is the exact adjoint, so one spectrum of the output's gradient serves the
+//! gradients of both the inputs and the weights.
+
+use core::ops::Range;
+
+use super::InputGradients;
+use super::window::{Window, drain};
+use crate::Shape;
+use crate::kernels::band::Band;
+use crate::kernels::product::{Batch, Onto, Product};
+use crate::kernels::spectra::{Spectrum, Taps, Tiles};
+use crate::kernels::transforms::Basis;
+use crate::kernels::walk::Walk;
+use crate::kernels::{Cpu, DESKTOP, LINE};
+
+/// Tiles in one product: enough to pay for reading the weights, with spectra that stay in L2.
+const BLOCK: usize = 32;
+
+/// A convolution's window, and the outputs a side in a tile: 2 or 4.
+#[derive(Clone, Copy)]
+pub(super) struct Winograd {
+    window: Window,
+    tile: usize,
+}
+
+/// Calls a function of the [`Basis`] that suits the tile.
+macro_rules! in_basis {
+    ($self:ident.$function:ident $arguments:tt) => {
+        if $self.tile == 2 { Basis::<2, 4>::$function $arguments } else { Basis::<4, 6>::$function $arguments }
+    };
+}
+
+impl Winograd {
+    /// Where it applies, and the layer is large enough to pay for the changes of basis.
+    pub const fn new(window: Window) -> Option<Self> {
+        let Window { patched, dense, kernel, stride, .. } = window;
+        if !(DESKTOP
+            && kernel == 3
+            && stride == 1
+            && patched.channels >= LINE
+            && dense.channels >= LINE)
+        {
+            return None;
+        }
+        let (small, large) = (Self { window, tile: 2 }, Self { window, tile: 4 });
+        // Each weight is read once for all tiles, and larger tiles have more weights.
+        let best =
+            if large.tiles() >= 16 && large.products() < small.products() { large } else { small };
+        if best.tiles() >= 8 && best.products() < 7 * dense.pixels() { Some(best) } else { None }
+    }
+
+    const fn planes(&self) -> usize {
+        (self.tile + 2) * (self.tile + 2)
+    }
+
+    /// Pixels a side of the square that `dilation`² interleaved tiles fill.
+    const fn square(&self) -> usize {
+        self.tile * self.window.dilation
+    }
+
+    /// Tiles along `pixels` pixels.
+    const fn tiles_along(&self, pixels: usize) -> usize {
+        pixels.div_ceil(self.square()) * self.window.dilation
+    }
+
+    const fn tiles(&self) -> usize {
+        self.tiles_along(self.window.dense.height) * self.tiles_along(self.window.dense.width)
+    }
+
+    const fn products(&self) -> usize {
+        self.tiles() * self.planes()
+    }
+
+    /// Output rows in a band.
+    const fn rows(&self) -> usize {
+        let bands = self.tiles().div_ceil(2 * BLOCK);
+        self.window.dense.height.div_ceil(bands).next_multiple_of(self.square())
+    }
+
+    /// The band for the output rows from `top` on, in whole tiles and whole lines.
+    const fn band(&self, top: usize) -> Band {
+        let Window { patched, dense, dilation, .. } = self.window;
+        let rows = if top + self.rows() < dense.height { self.rows() } else { dense.height - top };
+        let shape = Shape::new(
+            rows.next_multiple_of(self.square()) + 2 * dilation,
+            dense.width.next_multiple_of(self.square()) + 2 * dilation,
+            patched.channels.next_multiple_of(LINE),
+        );
+        Band { shape, ..self.window.band(top, rows) }
+    }
+
+    /// The spectra of a block's inputs and outputs, of the weights, and of their transpose.
+    const fn spectra(&self) -> [Spectrum; 4] {
+        let (inputs, outputs) = (self.window.patched.channels, self.window.dense.channels);
+        let block = if self.tiles() < BLOCK + BLOCK / 2 { self.tiles() } else { BLOCK + BLOCK / 2 };
+        [
+            Spectrum::new(block, inputs),
+            Spectrum::new(block, outputs),
+            Spectrum::new(inputs, outputs),
+            Spectrum::new(outputs, inputs),
+        ]
+    }
+
+    /// Two bands, and the spectra of a block and of the weights' gradient.
+    pub const fn scratch_len(&self) -> usize {
+        let [inputs, outputs, weights, _] = self.spectra();
+        let planes = inputs.plane + outputs.plane + weights.plane;
+        self.band(0).shape.len().saturating_mul(2).saturating_add(self.planes() * planes)
+    }
+
+    pub const fn prepared_len(&self) -> usize {
+        let [.., weights, transposed] = self.spectra();
+        self.planes() * (weights.plane + transposed.plane)
+    }
+
+    /// The layout of the weights as they are stored.
+    fn taps(&self) -> Taps {
+        let (items, channels) = (self.window.patched.channels, self.window.dense.channels);
+        Taps { items, channels, steps: [3 * items * channels, items * channels, channels] }
+    }
+
+    /// `transposed` is what [`Window::prepare`] made of the weights.
+    pub fn prepare(&self, cpu: Cpu, [weights, transposed]: [&[f32]; 2], prepared: &mut [f32]) {
+        let [.., forward, backward] = self.spectra();
+        let (first, second) = prepared.split_at_mut(self.planes() * forward.plane);
+        in_basis!(self.of_filter(cpu, (weights, self.taps()), forward, first));
+        in_basis!(self.of_filter(
+            cpu,
+            (transposed, self.window.transposed_taps()),
+            backward,
+            second
+        ));
+    }
+
+    /// Each band, with its floats of the output and their shape.
+    fn bands(&self) -> impl Iterator<Item = (Band, Range<usize>, Shape)> {
+        let dense = self.window.dense;
+        (0..dense.height).step_by(self.rows()).map(move |top| {
+            let shape = Shape { height: self.rows().min(dense.height - top), ..dense };
+            let start = top * dense.row_len();
+            (self.band(top), start..start + shape.len(), shape)
+        })
+    }
+
+    /// Calls `work` with each block of the tiles that cover `shape`.
+    fn blocks(&self, shape: Shape, work: &mut dyn FnMut(Tiles)) {
+        let dilation = self.window.dilation;
+        let corners = |pixels: usize| {
+            let squares = (0..pixels).step_by(self.square());
+            squares.flat_map(move |first| first as u32..pixels.min(first + dilation) as u32)
+        };
+        let mut left = corners(shape.height).count() * corners(shape.width).count();
+        let mut block = heapless::Vec::<_, { BLOCK + BLOCK / 2 }>::new();
+        for y in corners(shape.height) {
+            for x in corners(shape.width) {
+                block.extend([[y, x]]);
+                left -= 1;
+                // A few last tiles join the block before them.
+                if left == 0 || block.len() == BLOCK && left > BLOCK / 2 {
+                    work(Tiles { corners: &block, dilation });
+                    block.clear();
+                }
+            }
+        }
+    }
+
+    /// In each plane, `output = left · right`, for `count` rows of `left`.
+    fn multiply(
+        &self,
+        cpu: Cpu,
+        [count, depth, columns]: [usize; 3],
+        [(left, of_left), (right, of_right)]: [(&[f32], Spectrum); 2],
+        (output, of_output): (&mut [f32], Spectrum),
+    ) {
+        let product = Product {
+            left,
+            rows: Walk::line(count, of_left.step),
+            depth: Walk::line(depth, 1),
+            right,
+            right_step: of_right.step,
+            columns,
+            targets: Walk::line(count, of_output.step),
+            onto: Onto::Zero,
+        };
+        product.write_batch(cpu, self.batch([of_left, of_right, of_output]), output);
+    }
+
+    fn batch(&self, [left, right, output]: [Spectrum; 3]) -> Batch {
+        Batch { count: self.planes(), left: left.plane, right: right.plane, output: output.plane }
+    }
+
+    /// Writes `bias` plus the convolution, and calls `finish` with each band of `output` and its start.
+    pub fn forward(
+        &self,
+        cpu: Cpu,
+        (inputs, [prepared, bias]): (&[&[f32]], [&[f32]; 2]),
+        [output, scratch]: [&mut [f32]; 2],
+        finish: &dyn Fn(&mut [f32], usize),
+    ) {
+        let ([of_inputs, of_outputs, of_weights, _], taps) = (self.spectra(), self.taps());
+        let (patches, scratch) = scratch.split_at_mut(self.planes() * of_inputs.plane);
+        let (sums, staged) = scratch.split_at_mut(self.planes() * of_outputs.plane);
+        for (band, floats, shape) in self.bands() {
+            let output = &mut output[floats.clone()];
+            band.fill(cpu, staged, inputs);
+            self.blocks(shape, &mut |tiles| {
+                in_basis!(self.of_patches(cpu, tiles, (staged, band.shape), of_inputs, patches));
+                let sizes = [tiles.corners.len(), taps.items, taps.channels];
+                self.multiply(
+                    cpu,
+                    sizes,
+                    [(patches, of_inputs), (prepared, of_weights)],
+                    (sums, of_outputs),
+                );
+                in_basis!(self.to_outputs(cpu, tiles, (sums, of_outputs), bias, (output, shape)));
+            });
+            finish(output, floats.start);
+        }
+    }
+
+    /// Adds to those gradients of the inputs and the kernel that are given.
+    pub fn backward(
+        &self,
+        cpu: Cpu,
+        (inputs, [prepared, d_output]): (&[&[f32]], [&[f32]; 2]),
+        (mut d_inputs, d_kernel): (Option<(&mut dyn InputGradients, &[usize])>, Option<&mut [f32]>),
+        scratch: &mut [f32],
+    ) {
+        let ([of_inputs, of_outputs, of_weights, of_transposed], taps) =
+            (self.spectra(), self.taps());
+        let transposed = &prepared[self.planes() * of_weights.plane..];
+        let (patches, scratch) = scratch.split_at_mut(self.planes() * of_inputs.plane);
+        let (d_sums, scratch) = scratch.split_at_mut(self.planes() * of_outputs.plane);
+        let (d_weights, scratch) = scratch.split_at_mut(self.planes() * of_weights.plane);
+        let (staged, d_staged) = scratch.split_at_mut(self.band(0).shape.len());
+        let mut onto = Onto::Zero;
+        for (band, floats, shape) in self.bands() {
+            if d_kernel.is_some() {
+                band.fill(cpu, staged, inputs);
+            }
+            d_staged[..band.shape.len()].fill(0.0);
+            self.blocks(shape, &mut |tiles| {
+                let count = tiles.corners.len();
+                in_basis!(self.of_outputs(
+                    cpu,
+                    tiles,
+                    (&d_output[floats.clone()], shape),
+                    of_outputs,
+                    d_sums
+                ));
+                if d_kernel.is_some() {
+                    in_basis!(self.of_patches(
+                        cpu,
+                        tiles,
+                        (staged, band.shape),
+                        of_inputs,
+                        patches
+                    ));
+                    let product = Product {
+                        left: patches,
+                        rows: Walk::line(taps.items, 1),
+                        depth: Walk::line(count, of_inputs.step),
+                        right: d_sums,
+                        right_step: of_outputs.step,
+                        columns: taps.channels,
+                        targets: Walk::line(taps.items, of_weights.step),
+                        onto: core::mem::replace(&mut onto, Onto::Output),
+                    };
+                    product.write_batch(
+                        cpu,
+                        self.batch([of_inputs, of_outputs, of_weights]),
+                        d_weights,
+                    );
+                }
+                if d_inputs.is_some() {
+                    let operands = [(&*d_sums, of_outputs), (transposed, of_transposed)];
+                    self.multiply(
+                        cpu,
+                        [count, taps.channels, taps.items],
+                        operands,
+                        (patches, of_inputs),
+                    );
+                    in_basis!(self.onto_patches(
+                        cpu,
+                        tiles,
+                        patches,
+                        of_inputs,
+                        (d_staged, band.shape)
+                    ));
+                }
+            });
+            if let Some((targets, channels)) = &mut d_inputs {
+                drain(cpu, &band, d_staged, (*targets, channels));
+            }
+        }
+        if let Some(d_kernel) = d_kernel {
+            in_basis!(self.onto_filter(cpu, (d_weights, of_weights), (d_kernel, taps)));
+        }
+    }
+}
