@@ -14,6 +14,7 @@ use locdep::footprint::{largest_that_fits, parse_bytes};
 use locdep::model::Wiring;
 use locdep::scoring::score;
 use locdep::train::{Budget, Ending, MAX_BATCH, Recipe, Trainer};
+use locdep::watch::calibrate;
 use locdep_core::Network;
 
 use super::args::{ClipArgs, DataOptions, Threads, count_up_to};
@@ -93,6 +94,9 @@ impl Train {
 
         let ending = supervise(&mut trainer, &files.checkpoint)?;
         let mut model = trainer.model();
+        // Saved first, so that a failure to calibrate loses no training.
+        model.save(&files.model)?;
+        calibrate(&mut model, &dataset)?;
         model.save(&files.model)?;
         if ending == Ending::Interrupted {
             return Err(files.interruption(trainer.progress().steps));
@@ -101,7 +105,6 @@ impl Train {
         let evaluation =
             score(&model, &dataset, Split::Test, page::test_clips(&network, &dataset))?;
         let summary = format!("Units: {}.\n\n{evaluation}", dataset.facts.units);
-        let _ = &mut model;
         page::report(&self.sources.title(), (&trainer, &recipe), (&model, &dataset), evaluation)?
             .write(&files.report)?;
         let [model, report] =

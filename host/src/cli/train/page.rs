@@ -6,6 +6,7 @@ use locdep::eval::{Evaluation, significant};
 use locdep::model::TrainedModel;
 use locdep::report::{Facts, Report};
 use locdep::train::{Budget, Ending, Progress, Recipe, Trainer};
+use locdep::{summary, watch};
 use locdep_core::{Loss, Network, Spec};
 
 /// A thousand, or as many as a large model scores in a few seconds.
@@ -64,8 +65,8 @@ pub fn report(
     evaluation: Evaluation,
 ) -> Result<Report> {
     let progress = trainer.progress();
-    let _ = (model, dataset);
-    let mut report = Report { evaluation: Some(evaluation), ..Report::default() };
+    let mut report = summary::report(model, dataset, evaluation)?;
+    report.surprise = watch::surprise(model, dataset)?;
     report.title = title.to_owned();
     report.loss = Some(trainer.loss_plot());
     report.facts.push(
