@@ -163,6 +163,7 @@
 #![forbid(unsafe_code)]
 #![deny(missing_docs)]
 
+mod blob;
 mod check;
 mod error;
 mod graph;
@@ -171,8 +172,10 @@ pub mod layers;
 mod learn;
 mod models;
 mod shape;
+mod stored;
 mod watch;
 
+pub use blob::{Blob, BlobError, Design};
 pub use error::Error;
 pub use graph::{
     Builder, GatedAutoencoder, Gradients, Model, Network, Node, Op, Parameters, Role, State,
@@ -184,6 +187,7 @@ pub use learn::{Adam, Clip, Keep, Loss, Scoring, Tape, TapeSize, clip_factor, sq
 pub use learn::{Adapter, Schedule, Stage};
 pub use models::{Architecture, Location, Pgp, Spec, Vln, Warp};
 pub use shape::Shape;
+pub use stored::{Aligned, Stored};
 pub use watch::{
     Alarm, AlarmEvent, Levels, NoiseMeter, Reading, Residual, Status, Surprise, Tally, Watcher,
 };

@@ -1,13 +1,16 @@
 //! The memory that a model takes in firmware, and choosing a model by it.
 
 use anyhow::{Context, Result, bail};
-use locdep_core::{Architecture, Keep, Network, Pgp, Room, Spec, TapeSize, Vln, Warp};
+use locdep_core::{Adapter, Aligned, Architecture, Network, Pgp, Room, Spec, Stored, Vln, Warp};
 use serde::Serialize;
+
+/// An [`Aligned`] array takes room for a multiple of this many floats.
+const ALIGNED_FLOATS: usize = align_of::<Aligned<0>>() / size_of::<f32>();
 
 /// The sizes of an exported model's statics. Code and stack come on top.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Footprint {
-    /// The arena that streams frames.
+    /// The arena that streams frames and raises alarms.
     pub ram_bytes: usize,
     /// The weights, one site, the scaling, the mask and the alarm levels.
     pub flash_bytes: usize,
@@ -17,15 +20,11 @@ pub struct Footprint {
 
 impl Footprint {
     pub fn of(network: &Network) -> Self {
-        let arena = network.arena_len(Room::Least);
-        let tape = TapeSize { steps: 4, keep: Keep::States, room: Room::Least }.len(network);
-        let alarm = network.frame().len() + 1;
-        let stored = network.weights_len() + network.site_len() + network.constants_len() + alarm;
-        let bytes = |floats: usize| floats.saturating_mul(size_of::<f32>());
+        let bytes = |floats| size_of::<f32>() * usize::next_multiple_of(floats, ALIGNED_FLOATS);
         Self {
-            ram_bytes: bytes(arena),
-            flash_bytes: bytes(stored),
-            adapt_ram_bytes: bytes(arena + tape),
+            ram_bytes: bytes(network.arena_len(Room::Least)),
+            flash_bytes: bytes(Stored::len(network)),
+            adapt_ram_bytes: bytes(Adapter::arena_len(network, Room::Least)),
         }
     }
 }

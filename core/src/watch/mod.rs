@@ -44,6 +44,11 @@ impl<'a> Watcher<'a> {
         self.stream.forecast()
     }
 
+    /// As [`Stream::look_ahead`].
+    pub fn look_ahead(&mut self, frames: &mut [f32], saved: &mut [f32]) -> Result<(), Error> {
+        self.stream.look_ahead(frames, saved)
+    }
+
     /// The sensitivity and the events.
     pub fn alarm(&mut self) -> &mut Alarm {
         &mut self.alarm

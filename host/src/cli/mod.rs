@@ -4,6 +4,7 @@ mod args;
 mod bench;
 mod completions;
 mod eval;
+mod export;
 mod generate;
 mod inspect;
 mod predict;
@@ -29,6 +30,7 @@ enum Command {
     Predict(predict::Predict),
     Generate(generate::Generate),
     Inspect(inspect::Inspect),
+    Export(export::Export),
     Bench(bench::Bench),
     Completions(completions::Completions),
 }
@@ -41,6 +43,7 @@ impl Cli {
             Command::Predict(command) => command.run(),
             Command::Generate(command) => command.run(),
             Command::Inspect(command) => command.run(),
+            Command::Export(command) => command.run(),
             Command::Bench(command) => command.run(),
             Command::Completions(command) => command.run(),
         }

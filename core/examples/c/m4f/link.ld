@@ -1,0 +1,18 @@
+MEMORY
+{
+  FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 4M
+  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 4M
+}
+ENTRY(reset)
+stack_top = ORIGIN(RAM) + LENGTH(RAM);
+
+SECTIONS
+{
+  .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) } > FLASH
+  .ARM.exidx : { *(.ARM.exidx*) } > FLASH
+  .data : { data_start = .; *(.data*) data_end = .; } > RAM AT > FLASH
+  data_image = LOADADDR(.data);
+  .bss : { bss_start = .; *(.bss*) *(COMMON) . = ALIGN(8); } > RAM
+  /* newlib's heap, which only stdio uses, starts here. */
+  end = .;
+}

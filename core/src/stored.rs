@@ -1,0 +1,78 @@
+//! Memory for firmware: aligned arrays, and a model's floats as exports lay them out.
+
+use crate::{Adapter, Error, Levels, Model, Network, Parameters, Schedule, Stream, Watcher};
+
+/// `N` floats, aligned for the vector units of small processors. In a `static`, zeros take no
+/// flash, and other values take no RAM.
+#[derive(Clone, Debug)]
+#[repr(C, align(16))]
+pub struct Aligned<const N: usize>(pub [f32; N]);
+
+impl<const N: usize> Aligned<N> {
+    /// An empty arena.
+    pub const ZERO: Self = Self([0.0; N]);
+}
+
+/// A model at one site, over the floats of an export. They lie in this order: the weights, the
+/// site, the constants, a frame of noise levels, the alarm threshold, and the warm-up.
+#[derive(Clone, Copy, Debug)]
+pub struct Stored<'a> {
+    /// The network and its parameters.
+    pub model: Model<'a>,
+    /// `None`, and zeros in the floats, if the site was never calibrated.
+    pub levels: Option<Levels<'a>>,
+    /// Frames after a reset that are not scored.
+    pub warm_up: u32,
+}
+
+impl<'a> Stored<'a> {
+    /// The floats in an export of `network`.
+    pub const fn len(network: &Network) -> usize {
+        let parameters = network.weights_len() + network.site_len() + network.constants_len();
+        parameters + network.frame().len() + 2
+    }
+
+    /// Finds the parts of `floats`.
+    pub fn new(network: &'a Network, floats: &'a [f32]) -> Result<Self, Error> {
+        Error::check_len("the stored model", Self::len(network), floats.len())?;
+        let (weights, rest) = floats.split_at(network.weights_len());
+        let (site, rest) = rest.split_at(network.site_len());
+        let (constants, rest) = rest.split_at(network.constants_len());
+        let (noise, rest) = rest.split_at(network.frame().len());
+        Ok(Self {
+            model: Model::new(network, Parameters { weights, site, constants })?,
+            levels: (rest[0] > 0.0).then_some(Levels { noise, threshold: rest[0] }),
+            warm_up: rest[1] as u32,
+        })
+    }
+
+    /// The floats that [`Stored::new`] takes.
+    pub fn floats(&self) -> impl Iterator<Item = f32> {
+        let Parameters { weights, site, constants } = self.model.parameters();
+        let Levels { noise, threshold } =
+            self.levels.unwrap_or(Levels { noise: &[], threshold: 0.0 });
+        let noise = noise.iter().chain(core::iter::repeat(&0.0));
+        let parameters = [weights, site, constants].into_iter().flatten();
+        let grids = parameters.chain(noise.take(self.model.network.frame().len()));
+        grids.copied().chain([threshold, self.warm_up as f32])
+    }
+
+    /// Forecasts, in [`Network::arena_len`] floats.
+    pub fn stream(self, arena: &'a mut [f32]) -> Result<Stream<'a>, Error> {
+        Stream::new(self.model, arena)
+    }
+
+    /// Forecasts and raises alarms at the stored site, in as many floats.
+    pub fn watcher(self, arena: &'a mut [f32]) -> Result<Watcher<'a>, Error> {
+        let levels = self.levels.ok_or(Error::Invalid {
+            subject: "alarm levels",
+            rule: "the site has none; learn them with `locdep adapt` or an Adapter",
+        })?;
+        Watcher::new(self.stream(arena)?, levels, self.warm_up)
+    }
+
+    /// Learns a new site and then raises alarms, in [`Adapter::arena_len`] floats.
+    pub fn adapter(self, arena: &'a mut [f32]) -> Result<Adapter<'a>, Error> {
+        Adapter::new(self.model, Schedule::new(self.warm_up), arena)
+    }
+}
