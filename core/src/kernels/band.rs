@@ -2,7 +2,9 @@
 //!
 //! Kernels then see no borders and no concatenation, and the copy never leaves the cache.
 
-use super::lanes::{Cursor, Lanes, sweep, unrolled};
+use core::ops::Range;
+
+use super::lanes::{Cursor, Lanes, cover, unrolled};
 use super::pointwise::{Runs, add_scaled};
 use super::{Cpu, SCALAR, vectorised};
 use crate::Shape;
@@ -44,55 +46,70 @@ impl Band {
         self.width.min(self.shape.width - self.margin)
     }
 
-    /// Each column of padding, with the column that it repeats, as offsets in a row.
-    fn sides(&self) -> impl Iterator<Item = (usize, usize)> {
-        let (margin, end, channels) =
-            (self.margin, self.margin + self.columns(), self.shape.channels);
-        let before = (0..margin).map(move |x| (x * channels, margin * channels));
-        before.chain((end..self.shape.width).map(move |x| (x * channels, (end - 1) * channels)))
+    /// The floats of a row's padding on either side, each with the column that it repeats.
+    fn sides(&self) -> [(Range<usize>, usize); 2] {
+        let (channels, start) = (self.shape.channels, self.margin * self.shape.channels);
+        let end = start + self.columns() * channels;
+        [(0..start, start), (end..self.shape.row_len(), end - channels)]
     }
 
     /// Overwrites `band` from `inputs`, grids whose channels fill the band's from the first on.
     pub fn fill(&self, cpu: Cpu, band: &mut [f32], inputs: &[&[f32]]) {
         let (channels, row_len) = (self.shape.channels, self.shape.row_len());
         let band = &mut band[..self.shape.len()];
-        for (index, row) in band.chunks_exact_mut(row_len).enumerate() {
-            match self.source_row(index) {
-                Some(y) => {
-                    let inside = &mut row[self.margin * channels..][..self.columns() * channels];
-                    self.join(cpu, inside, inputs, y);
-                }
-                None => row.fill(0.0),
+        // Every band shows some of the grid: `count` rows from `y` on, as its rows from `first` on.
+        let (first, y) =
+            (self.margin.saturating_sub(self.top), self.top.saturating_sub(self.margin));
+        let count = (self.height - y).min(self.shape.height - first);
+        let inside = &mut band[first * row_len..][..count * row_len];
+        self.join(cpu, &mut inside[self.margin * channels..], inputs, y..y + count);
+        for (side, edge) in self.sides() {
+            vectorised!(cpu, |simd| if channels == 1 || self.padding == Padding::Zero {
+                cover!(simd, side.len(), |span| for at in span.cursors() {
+                    for row in inside.chunks_exact_mut(row_len) {
+                        let value = if self.padding == Padding::Zero { 0.0 } else { row[edge] };
+                        at.plus(side.start).put(row, at.all(value));
+                    }
+                });
+            } else {
+                cover!(simd, channels, |span| for at in span.cursors() {
+                    for row in inside.chunks_exact_mut(row_len) {
+                        let value = at.plus(edge).get(row);
+                        for start in side.clone().step_by(channels) {
+                            at.plus(start).put(row, value);
+                        }
+                    }
+                });
+            });
+        }
+        for index in (0..first).chain(first + count..self.shape.height) {
+            let nearest = index.clamp(first, first + count - 1) * row_len;
+            match self.padding {
+                Padding::Zero => band[index * row_len..][..row_len].fill(0.0),
+                Padding::Edge => band.copy_within(nearest..nearest + row_len, index * row_len),
             }
         }
-        vectorised!(cpu, |simd| for (side, edge) in self.sides() {
-            sweep!(simd, channels, |at| for row in band.chunks_exact_mut(row_len) {
-                let value = match self.padding {
-                    Padding::Zero => at.all(0.0),
-                    Padding::Edge => at.plus(edge).get(row),
-                };
-                at.plus(side).put(row, value);
-            });
-        });
     }
 
-    /// Interleaves row `y` of every input into `to`.
-    fn join(&self, cpu: Cpu, to: &mut [f32], inputs: &[&[f32]], y: usize) {
-        let (channels, pixels, start) =
-            (self.shape.channels, self.height * self.width, y * self.width);
-        match *inputs {
-            [only] if only.len() == pixels * channels => {
-                to.copy_from_slice(&only[start * channels..][..to.len()]);
-            }
-            [a, b, c, d] if !SCALAR && channels == 4 => interleave(cpu, to, [a, b, c, d], start),
-            _ => {
-                let mut first = 0;
-                for input in inputs {
-                    let len = input.len() / pixels;
-                    let runs =
-                        Runs { count: self.columns(), len, from_step: len, to_step: channels };
-                    runs.copy(cpu, &input[start * len..], &mut to[first..]);
-                    first += len;
+    /// Interleaves some `rows` of every input into `to`.
+    fn join(&self, cpu: Cpu, to: &mut [f32], inputs: &[&[f32]], rows: Range<usize>) {
+        let (channels, count) = (self.shape.channels, self.columns());
+        let pixels = self.height * self.width;
+        for (y, to) in rows.zip(to.chunks_mut(self.shape.row_len())) {
+            let (start, to) = (y * self.width, &mut to[..count * channels]);
+            match *inputs {
+                [only] if only.len() == pixels * channels => {
+                    to.copy_from_slice(&only[start * channels..][..to.len()]);
+                }
+                [a, b, c, d] if channels == 4 => interleave(cpu, to, [a, b, c, d], start),
+                _ => {
+                    let mut first = 0;
+                    for input in inputs {
+                        let len = input.len() / pixels;
+                        let runs = Runs { count, len, from_step: len, to_step: channels };
+                        runs.copy(cpu, &input[start * len..], &mut to[first..]);
+                        first += len;
+                    }
                 }
             }
         }
@@ -105,13 +122,18 @@ impl Band {
             return;
         }
         let band = &mut band[..self.shape.len()];
-        vectorised!(cpu, |simd| for (side, edge) in self.sides() {
-            sweep!(simd, self.shape.channels, |at| {
-                for row in band.chunks_exact_mut(self.shape.row_len()) {
-                    at.plus(edge).add(row, at.plus(side).get(row));
+        let (channels, row_len) = (self.shape.channels, self.shape.row_len());
+        for (side, edge) in self.sides() {
+            vectorised!(cpu, |simd| cover!(simd, channels, |span| for at in span.cursors() {
+                for row in band.chunks_exact_mut(row_len) {
+                    let mut sum = at.all(0.0);
+                    for start in side.clone().step_by(channels) {
+                        sum = sum + at.plus(start).get(row);
+                    }
+                    at.plus(edge).add(row, sum * span.fresh(at));
                 }
-            });
-        });
+            }));
+        }
     }
 
     /// Adds the band's channels from `first` on to `grid`, as many as that has.
@@ -136,7 +158,7 @@ impl Band {
 
 /// Adds one channel of four to `to`.
 fn add_channel(cpu: Cpu, from: &[f32], channel: usize, to: &mut [f32]) {
-    vectorised!(cpu, |simd| sweep!(simd, to.len(), |at| {
+    vectorised!(cpu, |simd| cover!(simd, to.len(), |span| for at in span.cursors() {
         let pixels = Cursor { index: 4 * at.index, ..at };
         let mut parts = [at.all(0.0); 4];
         unrolled!(part < 4, parts[part] = pixels.plus(part * at.width()).get(from));
@@ -146,13 +168,13 @@ fn add_channel(cpu: Cpu, from: &[f32], channel: usize, to: &mut [f32]) {
             halves[half] = if channel.is_multiple_of(2) { even } else { odd };
         });
         let (low, high) = halves[0].unzip(halves[1]);
-        at.add(to, if channel < 2 { low } else { high });
+        at.add(to, if channel < 2 { low } else { high } * span.fresh(at));
     }));
 }
 
 /// Joins four inputs of one channel, from pixel `start` on.
 fn interleave(cpu: Cpu, to: &mut [f32], [a, b, c, d]: [&[f32]; 4], start: usize) {
-    vectorised!(cpu, |simd| sweep!(simd, to.len() / 4, |at| {
+    vectorised!(cpu, |simd| cover!(simd, to.len() / 4, |span| for at in span.cursors() {
         let (from, pixels) = (at.plus(start), Cursor { index: 4 * at.index, ..at });
         let (even, odd) = (from.get(a).zip(from.get(c)), from.get(b).zip(from.get(d)));
         let (low, high) = (even.0.zip(odd.0), even.1.zip(odd.1));

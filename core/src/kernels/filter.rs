@@ -1,94 +1,99 @@
-//! A one-dimensional filter down one vector of columns, each lane with taps of its own.
+//! One-dimensional filters in which every column has taps of its own.
 
-use super::lanes::{Lanes, unrolled};
+use super::lanes::{Cursor, Lanes, cover, unrolled};
+use super::{Cpu, SCALAR, vectorised};
 
-/// Rows at once, which hide the latency of the sums.
-const ABREAST: usize = 4;
-
-/// Relates `narrow[y·narrow_step]` to `wide[y·wide_step + t·tap_step]` for each of `rows` rows
-/// and each tap `t`. Taps are `[taps][lanes]`.
+/// `output[i·output_step + x] = Σⱼ taps[first_tap + j·tap_step + x] · source[i·row_step + j·step + x]`
+/// for `rows` values of `i`, `len` of `j` and `columns` of `x`.
 #[derive(Clone, Copy)]
 pub(crate) struct Filter {
     pub rows: usize,
-    pub narrow_step: usize,
-    pub wide_step: usize,
-    pub tap_step: usize,
+    pub len: usize,
+    pub columns: usize,
+    pub first_tap: usize,
+    pub tap_step: isize,
+    pub row_step: usize,
+    pub step: usize,
+    pub output_step: usize,
 }
 
 impl Filter {
-    /// What each of `N` rows from `top` reads through `taps` taps; the last row repeats.
-    #[inline(always)]
-    fn windows<V: Lanes>(self, top: usize, taps: usize, wide: &[f32]) -> [&[f32]; ABREAST] {
-        let span = (taps - 1) * self.tap_step + V::WIDTH;
-        let mut windows = [&wide[..span]; ABREAST];
-        unrolled!(
-            row < ABREAST,
-            windows[row] = &wide[(top + row).min(self.rows - 1) * self.wide_step..][..span]
-        );
-        windows
-    }
-
-    /// `narrow = Σ taps[t] · wide[t]`.
-    #[inline(always)]
-    pub fn apply<V: Lanes>(self, simd: V::Simd, taps: &[f32], wide: &[f32], narrow: &mut [f32]) {
-        for top in (0..self.rows).step_by(ABREAST) {
-            let windows = self.windows::<V>(top, taps.len() / V::WIDTH, wide);
-            let mut sums = [V::all(simd, 0.0); ABREAST];
-            for (t, tap) in taps.chunks_exact(V::WIDTH).enumerate() {
-                let (tap, at) = (V::read(simd, tap, 0), t * self.tap_step);
-                unrolled!(
-                    row < ABREAST,
-                    sums[row] = V::read(simd, windows[row], at).fma(tap, sums[row])
-                );
-            }
-            unrolled!(
-                row < ABREAST,
-                if top + row < self.rows {
-                    sums[row].write(narrow, (top + row) * self.narrow_step);
+    #[inline(never)]
+    pub fn apply(&self, cpu: Cpu, [taps, source]: [&[f32]; 2], output: &mut [f32]) {
+        let (this, mut top) = (*self, 0);
+        // Several rows at once hide the latency of the sums.
+        vectorised!(cpu, |simd| cover!(simd, this.columns, |span| while top < this.rows {
+            if SCALAR || matches!(this.rows - top, 0..=4 | 7 | 8) {
+                for at in span.cursors() {
+                    this.abreast::<_, 4>(at, top, [taps, source], output);
                 }
-            );
-        }
-    }
-
-    /// `wide[t] += taps[t] · narrow`.
-    #[inline(always)]
-    pub fn spread<V: Lanes>(self, simd: V::Simd, taps: &[f32], narrow: &[f32], wide: &mut [f32]) {
-        for (t, tap) in taps.chunks_exact(V::WIDTH).enumerate() {
-            let tap = V::read(simd, tap, 0);
-            for y in 0..self.rows {
-                let to = y * self.wide_step + t * self.tap_step;
-                let value = V::read(simd, narrow, y * self.narrow_step);
-                value.fma(tap, V::read(simd, wide, to)).write(wide, to);
+                top += 4;
+            } else {
+                for at in span.cursors() {
+                    this.abreast::<_, 6>(at, top, [taps, source], output);
+                }
+                top += 6;
             }
+        }));
+    }
+
+    /// The adjoint of [`Filter::apply`] in its source, to which it adds.
+    pub fn spread(self, cpu: Cpu, [taps, output]: [&[f32]; 2], source: &mut [f32]) {
+        vectorised!(cpu, |simd| cover!(simd, self.columns, |span| for at in span.cursors() {
+            for i in 0..self.rows {
+                let value = at.plus(i * self.output_step).get(output) * span.fresh(at);
+                let (mut tap, mut to) = (at.plus(self.first_tap), at.plus(i * self.row_step));
+                for _ in 0..self.len {
+                    to.put(source, tap.get(taps).fma(value, to.get(source)));
+                    tap.index = tap.index.wrapping_add_signed(self.tap_step);
+                    to = to.plus(self.step);
+                }
+            }
+        }));
+    }
+
+    /// The filter that turns the gradient of the output, as its taps, into that of the taps, in
+    /// rows `output_step` apart.
+    pub fn of_taps(self, output_step: usize) -> Self {
+        Self {
+            rows: self.len,
+            len: self.rows,
+            first_tap: 0,
+            tap_step: self.output_step as isize,
+            row_step: self.step,
+            step: self.row_step,
+            output_step,
+            ..self
         }
     }
 
-    /// `d_taps[t] += narrow · wide[t]`, lane by lane.
+    /// `N` rows from `top` on; where they run out, the last repeats.
     #[inline(always)]
-    pub fn correlate<V: Lanes>(
+    fn abreast<V: Lanes, const N: usize>(
         self,
-        simd: V::Simd,
-        narrow: &[f32],
-        wide: &[f32],
-        d_taps: &mut [f32],
+        at: Cursor<V>,
+        top: usize,
+        [taps, source]: [&[f32]; 2],
+        output: &mut [f32],
     ) {
-        for top in (0..self.rows).step_by(ABREAST) {
-            let windows = self.windows::<V>(top, d_taps.len() / V::WIDTH, wide);
-            let mut values = [V::all(simd, 0.0); ABREAST];
+        let (span, last) = ((self.len - 1) * self.step + V::WIDTH, self.rows - 1);
+        let mut windows = [&source[..span]; N];
+        unrolled!(
+            n < N,
+            windows[n] = &source[(top + n).min(last) * self.row_step + at.index..][..span]
+        );
+        let mut sums = [at.all(0.0); N];
+        // Offsets of 32 bits cannot overflow, which leaves one comparison for each bounds check.
+        let (mut tap, mut offset) = ((self.first_tap + at.index) as u32, 0_u32);
+        for _ in 0..self.len {
+            let factor = V::read(at.simd, taps, tap as usize);
             unrolled!(
-                row < ABREAST,
-                if top + row < self.rows {
-                    values[row] = V::read(simd, narrow, (top + row) * self.narrow_step);
-                }
+                n < N,
+                sums[n] = V::read(at.simd, windows[n], offset as usize).fma(factor, sums[n])
             );
-            for (t, d_tap) in d_taps.chunks_exact_mut(V::WIDTH).enumerate() {
-                let (mut sum, at) = (V::read(simd, d_tap, 0), t * self.tap_step);
-                unrolled!(
-                    row < ABREAST,
-                    sum = V::read(simd, windows[row], at).fma(values[row], sum)
-                );
-                sum.write(d_tap, 0);
-            }
+            tap = tap.wrapping_add(self.tap_step as u32);
+            offset = offset.wrapping_add(self.step as u32);
         }
+        unrolled!(n < N, at.plus((top + n).min(last) * self.output_step).put(output, sums[n]));
     }
 }

@@ -252,10 +252,11 @@ impl<V: Lanes> Cursor<V> {
         V::WIDTH
     }
 
-    /// The place `offset` floats further on.
+    /// The place `offset` floats further on. All offsets fit in 32 bits, and saying so leaves one
+    /// comparison for each bounds check.
     #[inline(always)]
     pub fn plus(self, offset: usize) -> Self {
-        Self { index: self.index + offset, ..self }
+        Self { index: (self.index + offset) as u32 as usize, ..self }
     }
 }
 
@@ -277,6 +278,63 @@ macro_rules! sweep {
     };
 }
 pub(crate) use sweep;
+
+/// At least one vector's worth of floats, in a [`cover!`].
+#[derive(Clone, Copy)]
+pub(crate) struct Span<V: Lanes> {
+    pub simd: V::Simd,
+    pub len: usize,
+}
+
+impl<V: Lanes> Span<V> {
+    /// Vectors that cover the floats. The last is moved back if it would overhang.
+    #[inline(always)]
+    pub fn cursors(self) -> impl Iterator<Item = Cursor<V>> {
+        let Self { simd, len } = self;
+        (0..len.div_ceil(V::WIDTH)).map(move |vector| {
+            let index =
+                if V::WIDTH == 1 { vector } else { (vector * V::WIDTH).min(len - V::WIDTH) };
+            Cursor { simd, index }
+        })
+    }
+
+    /// 1 in the lanes at `at` that no earlier vector covers, else 0.
+    #[inline(always)]
+    pub fn fresh(self, at: Cursor<V>) -> V {
+        const STEP: [f32; 32] = {
+            let (mut step, mut index) = ([0.0; 32], 16);
+            while index < 32 {
+                step[index] = 1.0;
+                index += 1;
+            }
+            step
+        };
+        V::read(self.simd, &STEP, 16 - at.index.wrapping_neg() % V::WIDTH)
+    }
+}
+
+/// Runs `$body` once, with the [`Span`] of the widest vectors that `$len` floats fill. For short
+/// rows, such as a pixel's 28 channels, that takes fewer vectors than a [`sweep!`].
+macro_rules! cover {
+    ($simd:ident, $len:expr, |$span:ident| $body:expr) => {{
+        use $crate::kernels::lanes::{One, Span, width_of};
+        let len = $len;
+        if width_of($simd) >= 16 && len >= 16 {
+            let $span = Span::<fearless_simd::f32x16<_>> { simd: $simd, len };
+            $body
+        } else if width_of($simd) >= 8 && len >= 8 {
+            let $span = Span::<fearless_simd::f32x8<_>> { simd: $simd, len };
+            $body
+        } else if width_of($simd) >= 4 && len >= 4 {
+            let $span = Span::<fearless_simd::f32x4<_>> { simd: $simd, len };
+            $body
+        } else {
+            let $span = Span::<One<_>> { simd: $simd, len };
+            $body
+        }
+    }};
+}
+pub(crate) use cover;
 
 /// Writes `$body` out for each `$index` below a constant of at most 8. Arrays of vectors stay in
 /// registers only if every index is a constant, and the compiler does not unroll reliably.

@@ -1,4 +1,4 @@
-//! Elementary functions as branch-free polynomials. The tests below pin their error bounds.
+//! Elementary functions as branch-free polynomials and their quotients. The tests below pin their error bounds.
 
 use core::f32::consts::{LN_2, LOG2_E, SQRT_2};
 
@@ -11,16 +11,28 @@ const EXP_LIMIT: f32 = 20.0;
 /// Smaller gradients and cell states become zero, for the same reason.
 const TINY: f32 = 1e-18;
 
+/// `exp(rate · x)`, its argument clamped, as `power · above / below`. A quotient is shorter than
+/// a polynomial of the same error, and the sigmoid must divide anyway.
+#[inline(always)]
+fn exp_parts<V: Lanes>(x: V, rate: f32) -> [V; 3] {
+    // Adding 1.5·2²³ rounds to a whole number and leaves it, plus the exponent bias, in the low bits.
+    const ROUND: f32 = 12_582_912.0 + 127.0;
+    let limit = EXP_LIMIT / rate.abs();
+    let x = x.at_least(-limit).at_most(limit);
+    let rounded = x.fma(x.constant(rate * LOG2_E), x.constant(ROUND));
+    let rest = (rounded - ROUND).fma(x.constant(-LN_2 / rate), x);
+    // Padé's approximant of degree 3: (even + odd) / (even − odd).
+    let square = rest * rest;
+    let even = polynomial(square, [rate * rate / 10.0, 1.0]);
+    let odd = polynomial(square, [rate * rate * rate / 120.0, rate / 2.0]) * rest;
+    [rounded.low_bits_as_exponent(), even + odd, even - odd]
+}
+
 /// `eˣ` for `x` clamped to ±20, within 2e-6 of its value.
 #[inline(always)]
 pub(crate) fn exp<V: Lanes>(x: V) -> V {
-    // Adding 1.5·2²³ rounds to a whole number and leaves it, plus the exponent bias, in the low bits.
-    const ROUND: f32 = 12_582_912.0 + 127.0;
-    let x = x.at_least(-EXP_LIMIT).at_most(EXP_LIMIT);
-    let rounded = x.fma(x.constant(LOG2_E), x.constant(ROUND));
-    let rest = (rounded - ROUND).fma(x.constant(-LN_2), x);
-    polynomial(rest, [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0])
-        * rounded.low_bits_as_exponent()
+    let [power, above, below] = exp_parts(x, 1.0);
+    power * above / below
 }
 
 /// The natural logarithm of a positive normal number, within 2e-6 for 1e-6..1e6.
@@ -40,13 +52,16 @@ pub(crate) fn ln<V: Lanes>(x: V) -> V {
 /// Within 2e-7.
 #[inline(always)]
 pub(crate) fn sigmoid<V: Lanes>(x: V) -> V {
-    x.constant(1.0) / (exp(x * -1.0) + 1.0)
+    let [power, above, below] = exp_parts(x, -1.0);
+    below / power.fma(above, below)
 }
 
 /// Within 4e-7, and exactly zero at zero.
 #[inline(always)]
 pub(crate) fn tanh<V: Lanes>(x: V) -> V {
-    x.constant(2.0) / (exp(x * -2.0) + 1.0) - 1.0
+    let [power, above, below] = exp_parts(x, -2.0);
+    let above = power * above;
+    (below - above) / (below + above)
 }
 
 /// `1 − x`.

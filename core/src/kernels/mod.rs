@@ -9,6 +9,7 @@ pub(crate) mod lanes;
 pub(crate) mod math;
 pub(crate) mod pointwise;
 pub(crate) mod product;
+pub(crate) mod softmax;
 pub(crate) mod spectra;
 pub(crate) mod transforms;
 pub(crate) mod transposed;

@@ -1,6 +1,6 @@
 //! Flat loops that several layers share.
 
-use super::lanes::{Lanes, sweep};
+use super::lanes::{Cursor, Lanes, cover, sweep};
 use super::{Cpu, SCALAR, vectorised};
 
 /// `to += factor * from`.
@@ -56,14 +56,48 @@ impl Runs {
     }
 
     pub fn copy(self, cpu: Cpu, from: &[f32], to: &mut [f32]) {
-        vectorised!(cpu, |simd| sweep!(simd, self.len, |at| for run in 0..self.count {
-            at.plus(run * self.to_step).put(to, at.plus(run * self.from_step).get(from));
+        vectorised!(cpu, |simd| cover!(simd, self.len, |span| for at in span.cursors() {
+            for (source, target) in self.starts(at.index) {
+                Cursor { index: target, ..at }.put(to, Cursor { index: source, ..at }.get(from));
+            }
         }));
     }
 
     pub fn add(self, cpu: Cpu, from: &[f32], to: &mut [f32]) {
-        vectorised!(cpu, |simd| sweep!(simd, self.len, |at| for run in 0..self.count {
-            at.plus(run * self.to_step).add(to, at.plus(run * self.from_step).get(from));
+        vectorised!(cpu, |simd| cover!(simd, self.len, |span| for at in span.cursors() {
+            let fresh = span.fresh(at);
+            for (source, target) in self.starts(at.index) {
+                let (source, target) =
+                    (Cursor { index: source, ..at }, Cursor { index: target, ..at });
+                target.put(to, source.get(from).fma(fresh, target.get(to)));
+            }
         }));
+    }
+
+    /// Fills each run of `to` with one float of `from`.
+    pub fn spread(self, cpu: Cpu, from: &[f32], to: &mut [f32]) {
+        vectorised!(cpu, |simd| cover!(simd, self.len, |span| for at in span.cursors() {
+            for (source, target) in self.starts(0) {
+                at.plus(target).put(to, at.all(from[source]));
+            }
+        }));
+    }
+
+    /// The adjoint of [`Runs::spread`]: adds each run of `from` to one float of `to`.
+    pub fn total(self, cpu: Cpu, from: &[f32], to: &mut [f32]) {
+        vectorised!(cpu, |simd| cover!(simd, self.len, |span| for at in span.cursors() {
+            let fresh = span.fresh(at);
+            for (source, target) in self.starts(0) {
+                to[target] += (at.plus(source).get(from) * fresh).total();
+            }
+        }));
+    }
+
+    /// Where float `index` of each run comes from and goes to. Offsets of 32 bits cannot overflow,
+    /// which leaves one comparison for each bounds check.
+    #[inline(always)]
+    fn starts(self, index: usize) -> impl Iterator<Item = (usize, usize)> {
+        let start = move |run: usize, step: usize| (index + run * step) as u32 as usize;
+        (0..self.count).map(move |run| (start(run, self.from_step), start(run, self.to_step)))
     }
 }

@@ -2,9 +2,9 @@
 //!
 //! A spectrum is `[N·N planes][items][padded channels]`, so that each plane is a matrix.
 
-use fearless_simd::{Simd, f32x16};
+use fearless_simd::{Simd, f32x8, f32x16};
 
-use super::lanes::{Lanes, sweep};
+use super::lanes::{Lanes, Span, width_of};
 use super::transforms::{Basis, transform};
 use super::{Cpu, LINE, vectorised};
 use crate::Shape;
@@ -31,6 +31,8 @@ pub(crate) struct Tiles<'a> {
     /// The row and the column of each one's first pixel.
     pub corners: &'a [[u32; 2]],
     pub dilation: usize,
+    /// Each pixel faces this many a side in a band, which count as channels of one.
+    pub stride: usize,
 }
 
 /// Where tap `(y, x)` of a filter's `item` starts.
@@ -42,45 +44,51 @@ pub(crate) struct Taps {
     pub steps: [usize; 3],
 }
 
-#[inline(always)]
-fn line<S: Simd>(simd: S, lines: &[[f32; LINE]], index: usize) -> f32x16<S> {
-    f32x16::read(simd, &lines[index], 0)
+/// `cover!` for at least half a line, which spares compiling the narrower vectors.
+macro_rules! wide_cover {
+    ($simd:ident, $len:expr, |$span:ident| $body:expr) => {
+        if width_of($simd) >= LINE && $len >= LINE {
+            let $span = Span::<f32x16<_>> { simd: $simd, len: $len };
+            $body
+        } else {
+            let $span = Span::<f32x8<_>> { simd: $simd, len: $len };
+            $body
+        }
+    };
 }
 
-/// Lines that cover `channels`; the last is moved back if it would overhang.
-fn covering(channels: usize) -> impl Iterator<Item = usize> {
-    (0..channels.div_ceil(LINE)).map(move |line| (line * LINE).min(channels - LINE))
-}
-
-impl<const T: usize, const N: usize> Basis<T, N> {
-    /// For each line of each tile: where it starts in a band of `shape`, and in a plane.
+impl<const T: usize, const R: usize, const N: usize> Basis<T, R, N> {
+    /// For each vector of each tile, where it starts in a band of `shape` and in a plane; and the
+    /// vectors between a patch's rows and between its columns. All are counted in vectors of `W`.
     #[inline(always)]
-    fn lines(tiles: Tiles, shape: Shape) -> impl Iterator<Item = (usize, usize)> {
-        let count = shape.channels / LINE;
-        tiles.corners.iter().enumerate().flat_map(move |(tile, &[y, x])| {
-            let corner = (y as usize * shape.width + x as usize) * count;
-            (0..count).map(move |line| (corner + line, tile * count + line))
-        })
+    fn vectors<const W: usize>(
+        tiles: Tiles,
+        shape: Shape,
+    ) -> (impl Iterator<Item = (usize, usize)>, [usize; 2]) {
+        let Tiles { corners, dilation, stride } = tiles;
+        let (count, row) = (stride * shape.channels / W, shape.row_len() / W);
+        let starts = corners.iter().enumerate().flat_map(move |(tile, &[y, x])| {
+            (0..stride).flat_map(move |below| {
+                let corner = (y as usize * stride + below) * row + x as usize * count;
+                (0..count)
+                    .map(move |index| (corner + index, (tile * stride + below) * count + index))
+            })
+        });
+        (starts, [dilation * stride * row, dilation * count])
     }
 
-    /// The spectrum of the patches of a band, whose pixels are whole lines.
+    /// The spectrum of the patches of a band, whose pixels are whole lines or half lines.
     pub fn of_patches(
         cpu: Cpu,
         tiles: Tiles,
-        (band, shape): (&[f32], Shape),
+        band: (&[f32], Shape),
         layout: Spectrum,
         to: &mut [f32],
     ) {
-        let (band, to) = (band.as_chunks().0, to.as_chunks_mut::<LINE>().0);
-        let (across, plane) = (tiles.dilation * shape.channels / LINE, layout.plane / LINE);
-        vectorised!(cpu, |simd| for (corner, item) in Self::lines(tiles, shape) {
-            transform!(
-                Self::INPUT,
-                f32x16::all(simd, 0.0),
-                [N, N],
-                |y, x| line(simd, band, corner + (y * shape.width + x) * across),
-                |value| value.write(&mut to[(y * N + x) * plane + item], 0)
-            );
+        vectorised!(cpu, |simd| if Self::has_lines(simd, tiles, band.1) {
+            Self::gather::<f32x16<_>, 16>(simd, tiles, band, layout, to);
+        } else {
+            Self::gather::<f32x8<_>, 8>(simd, tiles, band, layout, to);
         });
     }
 
@@ -90,22 +98,66 @@ impl<const T: usize, const N: usize> Basis<T, N> {
         tiles: Tiles,
         from: &[f32],
         layout: Spectrum,
+        band: (&mut [f32], Shape),
+    ) {
+        vectorised!(cpu, |simd| if Self::has_lines(simd, tiles, band.1) {
+            Self::scatter::<f32x16<_>, 16>(simd, tiles, from, layout, band);
+        } else {
+            Self::scatter::<f32x8<_>, 8>(simd, tiles, from, layout, band);
+        });
+    }
+
+    /// Whether the registers and the pixels are whole lines. Those of 3×3 filters always are.
+    #[inline(always)]
+    fn has_lines<S: Simd>(simd: S, tiles: Tiles, shape: Shape) -> bool {
+        width_of(simd) >= LINE && (R == 3 || (tiles.stride * shape.channels).is_multiple_of(LINE))
+    }
+
+    #[inline(always)]
+    fn gather<V: Lanes, const W: usize>(
+        simd: V::Simd,
+        tiles: Tiles,
+        (band, shape): (&[f32], Shape),
+        layout: Spectrum,
+        to: &mut [f32],
+    ) {
+        let (band, to) = (band.as_chunks::<W>().0, to.as_chunks_mut::<W>().0);
+        let ((starts, [down, across]), plane) =
+            (Self::vectors::<W>(tiles, shape), layout.plane / W);
+        for (corner, item) in starts {
+            transform!(
+                Self::INPUT,
+                V::all(simd, 0.0),
+                [N, N],
+                |y, x| V::read(simd, &band[corner + y * down + x * across], 0),
+                |value| value.write(&mut to[(y * N + x) * plane + item], 0)
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn scatter<V: Lanes, const W: usize>(
+        simd: V::Simd,
+        tiles: Tiles,
+        from: &[f32],
+        layout: Spectrum,
         (band, shape): (&mut [f32], Shape),
     ) {
-        let (from, band) = (from.as_chunks().0, band.as_chunks_mut::<LINE>().0);
-        let (across, plane) = (tiles.dilation * shape.channels / LINE, layout.plane / LINE);
-        vectorised!(cpu, |simd| for (corner, item) in Self::lines(tiles, shape) {
+        let (from, band) = (from.as_chunks::<W>().0, band.as_chunks_mut::<W>().0);
+        let ((starts, [down, across]), plane) =
+            (Self::vectors::<W>(tiles, shape), layout.plane / W);
+        for (corner, item) in starts {
             transform!(
                 Self::INPUT_ADJOINT,
-                f32x16::all(simd, 0.0),
+                V::all(simd, 0.0),
                 [N, N],
-                |y, x| line(simd, from, (y * N + x) * plane + item),
+                |y, x| V::read(simd, &from[(y * N + x) * plane + item], 0),
                 |value| {
-                    let at = corner + (y * shape.width + x) * across;
-                    (line(simd, band, at) + value).write(&mut band[at], 0)
+                    let to = &mut band[corner + y * down + x * across];
+                    (V::read(simd, to, 0) + value).write(to, 0)
                 }
             );
-        });
+        }
     }
 
     /// Where each of a tile's rows and columns starts in a grid; past its end where it has none.
@@ -128,21 +180,23 @@ impl<const T: usize, const N: usize> Basis<T, N> {
         bias: &[f32],
         (grid, shape): (&mut [f32], Shape),
     ) {
-        vectorised!(cpu, |simd| for (tile, &corner) in tiles.corners.iter().enumerate() {
+        vectorised!(cpu, |simd| wide_cover!(simd, shape.channels, |span| for (tile, &corner) in
+            tiles.corners.iter().enumerate()
+        {
             let [rows, columns] = Self::places(corner, tiles.dilation, shape);
-            for first in covering(shape.channels) {
-                let (bias, item) = (f32x16::read(simd, bias, first), tile * layout.step + first);
+            for at in span.cursors() {
+                let (bias, item) = (at.get(bias), at.plus(tile * layout.step));
                 transform!(
                     Self::OUTPUT,
-                    f32x16::all(simd, 0.0),
+                    at.all(0.0),
                     [N, T],
-                    |y, x| f32x16::read(simd, from, (y * N + x) * layout.plane + item),
+                    |y, x| item.plus((y * N + x) * layout.plane).get(from),
                     |value| if rows[y] + columns[x] < grid.len() {
-                        (value + bias).write(grid, rows[y] + columns[x] + first);
+                        at.plus(rows[y] + columns[x]).put(grid, value + bias);
                     }
                 );
             }
-        });
+        }));
     }
 
     /// The adjoint of [`Basis::to_outputs`].
@@ -153,39 +207,46 @@ impl<const T: usize, const N: usize> Basis<T, N> {
         layout: Spectrum,
         to: &mut [f32],
     ) {
-        vectorised!(cpu, |simd| for (tile, &corner) in tiles.corners.iter().enumerate() {
+        vectorised!(cpu, |simd| wide_cover!(simd, shape.channels, |span| for (tile, &corner) in
+            tiles.corners.iter().enumerate()
+        {
             let [rows, columns] = Self::places(corner, tiles.dilation, shape);
-            for first in covering(shape.channels) {
-                let (zero, item) = (f32x16::all(simd, 0.0), tile * layout.step + first);
+            for at in span.cursors() {
+                let (zero, item) = (at.all(0.0), at.plus(tile * layout.step));
                 transform!(
                     Self::OUTPUT_ADJOINT,
                     zero,
                     [T, N],
                     |y, x| match rows[y] + columns[x] {
-                        at if at < grid.len() => f32x16::read(simd, grid, at + first),
+                        start if start < grid.len() => at.plus(start).get(grid),
                         _ => zero,
                     },
-                    |value| value.write(to, (y * N + x) * layout.plane + item)
+                    |value| item.plus((y * N + x) * layout.plane).put(to, value)
                 );
             }
-        });
+        }));
     }
 
-    /// The spectrum of a filter of at least a line of channels.
+    /// The spectrum of a filter.
     pub fn of_filter(cpu: Cpu, (filter, taps): (&[f32], Taps), layout: Spectrum, to: &mut [f32]) {
         let [down, across, step] = taps.steps;
-        vectorised!(cpu, |simd| for item in 0..taps.items {
-            for first in covering(taps.channels) {
-                transform!(
-                    Self::FILTER,
-                    f32x16::all(simd, 0.0),
-                    [3, N],
-                    |y, x| f32x16::read(simd, filter, y * down + x * across + item * step + first),
-                    |value| value
-                        .write(to, (y * N + x) * layout.plane + item * layout.step + first)
-                );
+        vectorised!(cpu, |simd| wide_cover!(
+            simd,
+            taps.channels,
+            |span| for item in 0..taps.items {
+                for at in span.cursors() {
+                    transform!(
+                        Self::FILTER,
+                        at.all(0.0),
+                        [R, N],
+                        |y, x| at.plus(y * down + x * across + item * step).get(filter),
+                        |value| at
+                            .plus((y * N + x) * layout.plane + item * layout.step)
+                            .put(to, value)
+                    );
+                }
             }
-        });
+        ));
     }
 
     /// The adjoint of [`Basis::of_filter`]; it adds.
@@ -195,16 +256,23 @@ impl<const T: usize, const N: usize> Basis<T, N> {
         (filter, taps): (&mut [f32], Taps),
     ) {
         let [down, across, step] = taps.steps;
-        vectorised!(cpu, |simd| for item in 0..taps.items {
-            sweep!(simd, taps.channels, |at| {
-                transform!(
-                    Self::FILTER_ADJOINT,
-                    at.all(0.0),
-                    [N, 3],
-                    |y, x| at.plus((y * N + x) * layout.plane + item * layout.step).get(from),
-                    |value| at.plus(y * down + x * across + item * step).add(filter, value)
-                );
-            });
-        });
+        vectorised!(cpu, |simd| wide_cover!(
+            simd,
+            taps.channels,
+            |span| for at in span.cursors() {
+                let fresh = span.fresh(at);
+                for item in 0..taps.items {
+                    transform!(
+                        Self::FILTER_ADJOINT,
+                        at.all(0.0),
+                        [N, R],
+                        |y, x| at.plus((y * N + x) * layout.plane + item * layout.step).get(from),
+                        |value| at
+                            .plus(y * down + x * across + item * step)
+                            .add(filter, value * fresh)
+                    );
+                }
+            }
+        ));
     }
 }

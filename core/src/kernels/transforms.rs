@@ -1,5 +1,5 @@
-//! The changes of basis in Winograd's convolution, which finds a tile of `T`×`T` outputs of a 3×3
-//! filter from `N`×`N` products, where `N = T + 2`:
+//! The changes of basis in Winograd's convolution, which finds a tile of `T`×`T` outputs of an
+//! `R`×`R` filter from `N`×`N` products, where `N = T + R − 1`:
 //! `outputs = OUTPUT ∘ (FILTER ∘ filter ⊙ INPUT ∘ inputs)`, with `M ∘ x = M x Mᵀ`.
 
 use super::lanes::{Lanes, unrolled};
@@ -8,12 +8,15 @@ use super::lanes::{Lanes, unrolled};
 pub(crate) type Matrix<const O: usize, const I: usize> = [[f32; I]; O];
 
 /// The matrices of Toom–Cook multiplication at `N − 1` points and at infinity.
-pub(crate) struct Basis<const T: usize, const N: usize>;
+pub(crate) struct Basis<const T: usize, const R: usize, const N: usize>;
 
-impl<const T: usize, const N: usize> Basis<T, N> {
+impl<const T: usize, const R: usize, const N: usize> Basis<T, R, N> {
     /// With these points, tiles of 4 round several times less than with the customary ±1 and ±2.
-    const POINTS: &[f64] =
-        if T == 2 { &[0.0, 1.0, -1.0] } else { &[0.0, 0.625, -0.625, 1.5, -1.5] };
+    const POINTS: &[f64] = match N {
+        4 => &[0.0, 1.0, -1.0],
+        5 => &[0.0, 1.0, -1.0, 2.0],
+        _ => &[0.0, 0.625, -0.625, 1.5, -1.5],
+    };
 
     pub const INPUT: Matrix<N, N> = {
         let (mut matrix, mut row) = ([[0.0; N]; N], 0);
@@ -23,10 +26,10 @@ impl<const T: usize, const N: usize> Basis<T, N> {
         }
         matrix
     };
-    pub const FILTER: Matrix<N, 3> = Self::powers(true);
+    pub const FILTER: Matrix<N, R> = Self::powers(true);
     pub const OUTPUT: Matrix<T, N> = transposed(Self::OUTPUT_ADJOINT);
     pub const INPUT_ADJOINT: Matrix<N, N> = transposed(Self::INPUT);
-    pub const FILTER_ADJOINT: Matrix<3, N> = transposed(Self::FILTER);
+    pub const FILTER_ADJOINT: Matrix<R, N> = transposed(Self::FILTER);
     pub const OUTPUT_ADJOINT: Matrix<N, T> = Self::powers(false);
 
     /// The coefficients, lowest first, of the product of `x − point` over all points but one.

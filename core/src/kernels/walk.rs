@@ -22,6 +22,11 @@ impl Walk {
         self.counts[0] * self.counts[1] * self.counts[2]
     }
 
+    /// Whether the offsets come in runs of `len` neighbours.
+    pub const fn has_runs_of(&self, len: usize) -> bool {
+        self.steps[2] == 1 && self.counts[2].is_multiple_of(len)
+    }
+
     /// Fills `table` with the offsets from number `first` on.
     #[inline(never)]
     pub fn list(&self, first: usize, mut table: &mut [u32]) {

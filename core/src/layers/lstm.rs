@@ -1,7 +1,7 @@
 //! The pointwise half of a ConvLSTM; a convolution of the input and the last output feeds it.
 
 use super::InputGradients;
-use crate::kernels::lanes::{Cursor, Lanes, sweep};
+use crate::kernels::lanes::{Cursor, Lanes, cover};
 use crate::kernels::math::{complement, flush, sigmoid, tanh};
 use crate::kernels::pointwise::add_scaled;
 use crate::kernels::{Cpu, vectorised};
@@ -53,18 +53,18 @@ impl LstmCell {
 
     /// From `[gates, old cell]` to `[hidden, cell]`.
     pub fn forward(self, cpu: Cpu, [gates, old]: [&[f32]; 2], [hidden, cell]: [&mut [f32]; 2]) {
-        vectorised!(cpu, |simd| {
-            for (pixel, gates) in gates.chunks_exact(self.gates.count() * self.channels).enumerate()
-            {
-                sweep!(simd, self.channels, |at| {
+        let width = self.gates.count() * self.channels;
+        vectorised!(cpu, |simd| cover!(simd, self.channels, |span| {
+            for (pixel, gates) in gates.chunks_exact(width).enumerate() {
+                for at in span.cursors() {
                     let [forget, output, candidate, input] = self.activate(at, gates);
                     let at = at.plus(pixel * self.channels);
                     let new = flush(forget.fma(at.get(old), input * candidate));
                     at.put(cell, new);
                     at.put(hidden, output * tanh(new));
-                });
+                }
             }
-        });
+        }));
     }
 
     /// Adds to the gradients of `[gates, old cell]`. That of the gates must be wanted.
@@ -77,16 +77,22 @@ impl LstmCell {
     ) {
         let Some(d_gates) = d_inputs.get(0) else { return };
         let (channels, width) = (self.channels, self.gates.count() * self.channels);
-        vectorised!(cpu, |simd| {
-            let pixels = gates.chunks_exact(width).zip(d_gates.chunks_exact_mut(width));
-            for (pixel, (gates, d_gates)) in pixels.enumerate() {
-                sweep!(simd, channels, |at| {
+        // A vector that overlaps another comes some pixels later, so that it never waits for it.
+        const BLOCK: usize = 8;
+        let blocks = gates.chunks(BLOCK * width).zip(d_gates.chunks_mut(BLOCK * width));
+        vectorised!(cpu, |simd| cover!(simd, channels, |span| for (block, (gates, d_gates)) in
+            blocks.enumerate()
+        {
+            for at in span.cursors() {
+                let pixels = gates.chunks_exact(width).zip(d_gates.chunks_exact_mut(width));
+                let fresh = span.fresh(at);
+                for (pixel, (gates, d_gates)) in (BLOCK * block..).zip(pixels) {
                     let [forget, output, candidate, input] = self.activate(at, gates);
                     let state = at.plus(pixel * channels);
-                    let (old, d_hidden) = (state.get(old), state.get(d_hidden));
+                    let (old, d_hidden) = (state.get(old), state.get(d_hidden) * fresh);
+                    let d_later = state.get(d_cell) * fresh;
                     let squashed = tanh(forget.fma(old, input * candidate));
-                    let d_new =
-                        (d_hidden * output).fma(complement(squashed * squashed), state.get(d_cell));
+                    let d_new = (d_hidden * output).fma(complement(squashed * squashed), d_later);
                     let d_forget = match self.gates {
                         Gates::Separate => {
                             let d_input = d_new * candidate * input * complement(input);
@@ -100,10 +106,10 @@ impl LstmCell {
                     at.add(d_gates, flush(d_forget * forget * complement(forget)));
                     at.plus(channels).add(d_gates, flush(d_output));
                     at.plus(2 * channels).add(d_gates, flush(d_candidate));
-                    state.put(d_cell, flush(d_new * forget));
-                });
+                    state.put(d_cell, state.get(d_cell) - d_later + flush(d_new * forget));
+                }
             }
-        });
+        }));
         if let Some(d_old) = d_inputs.get(1) {
             add_scaled(cpu, d_old, 1.0, d_cell);
         }

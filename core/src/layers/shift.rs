@@ -4,9 +4,10 @@ use super::{InputGradients, Padding};
 use crate::Shape;
 use crate::kernels::band::Band;
 use crate::kernels::filter::Filter;
-use crate::kernels::lanes::{Cursor, Lanes, sweep};
-use crate::kernels::math::exp;
-use crate::kernels::{Cpu, LINE, vectorised};
+use crate::kernels::pointwise::Runs;
+use crate::kernels::softmax::{softmax, softmax_backward};
+use crate::kernels::transposed::transpose;
+use crate::kernels::{Cpu, LINE};
 
 /// Moves each `cell`×`cell` block of a frame by up to `reach` pixels each way.
 ///
@@ -23,19 +24,21 @@ pub struct Shift {
     pub reach: usize,
 }
 
-/// Each lane's number.
-const LANES: [f32; LINE] = [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
-
-/// Scratch for one row of cells, or for its gradients. Cells are filtered a vector of columns at a
-/// time, whatever their size: first across, into `between`, then down.
+/// Scratch for one row of cells, or for its gradients. Each column is given its cell's kernels, so
+/// that whole rows are filtered whatever the size of a cell: first across, then down.
 struct Parts<'a> {
-    staged: &'a mut [f32],
-    /// `[cells][2·taps]`.
+    /// `[taps][cells][2]`, in padded rows: each cell's kernel down, and across.
     kernels: &'a mut [f32],
-    /// `[2·taps][lanes]`: the kernels of each lane's cell.
+    /// `[2][taps][row]`: each column's kernel across, and down.
     taps: &'a mut [f32],
-    /// `[band rows][lanes]`.
+    /// `[band rows][row]`, filtered across.
     between: &'a mut [f32],
+    staged: &'a mut [f32],
+}
+
+/// Rows of scratch are whole vectors.
+const fn padded(len: usize) -> usize {
+    len.next_multiple_of(LINE)
 }
 
 impl Shift {
@@ -60,8 +63,30 @@ impl Shift {
 
     /// Floats of scratch for `forward`. `backward` takes twice as many.
     pub const fn scratch_len(self) -> usize {
-        let lanes = (2 * self.taps() + self.band(0).shape.height) * LINE;
-        (lanes + self.band(0).shape.len() + self.logits().row_len()).next_multiple_of(LINE)
+        let [kernels, taps, between, staged] = self.lens();
+        (kernels + taps + between + staged).next_multiple_of(LINE)
+    }
+
+    const fn lens(self) -> [usize; 4] {
+        let (band, taps) = (self.band(0).shape, self.taps());
+        // The gradient of the band is gathered from `between` with a margin of zeros on each side.
+        let between = band.height * self.row_step() + padded(self.margins());
+        [taps * self.kernel_step(), 2 * taps * self.row_step(), between, band.len()]
+    }
+
+    /// Floats of padding in a row of the band.
+    const fn margins(self) -> usize {
+        2 * self.reach * self.frame.channels
+    }
+
+    /// Floats between rows of [`Parts::kernels`].
+    const fn kernel_step(self) -> usize {
+        padded(2 * self.logits().width)
+    }
+
+    /// Floats between rows of [`Parts::taps`] and [`Parts::between`]: whole cells, and a margin.
+    const fn row_step(self) -> usize {
+        padded(self.logits().width * self.cell * self.frame.channels + self.margins())
     }
 
     /// The padded rows that row `cell_row` of cells reads.
@@ -78,114 +103,52 @@ impl Shift {
         }
     }
 
-    /// The filters across and down, for vectors of `width` floats.
-    #[inline(always)]
-    fn filters(self, band: &Band, width: usize) -> [Filter; 2] {
-        let rows = self.cell.min(self.frame.height - band.top);
+    /// The filters across and down.
+    fn filters(self, band: &Band) -> [Filter; 2] {
+        let (rows, step) = (self.cell.min(self.frame.height - band.top), self.row_step());
         let across = Filter {
             rows: rows + 2 * self.reach,
-            narrow_step: width,
-            wide_step: band.shape.row_len(),
-            tap_step: self.frame.channels,
+            len: self.taps(),
+            columns: self.frame.row_len(),
+            first_tap: 0,
+            tap_step: step as isize,
+            row_step: band.shape.row_len(),
+            step: self.frame.channels,
+            output_step: step,
         };
-        [
-            across,
-            Filter { rows, narrow_step: self.frame.row_len(), wide_step: width, tap_step: width },
-        ]
+        let (first_tap, output_step) = (self.taps() * step, self.frame.row_len());
+        [across, Filter { rows, first_tap, row_step: step, step, output_step, ..across }]
     }
 
+    /// Padding is read, though never to any effect, so it starts as zeros.
     fn split(self, scratch: &mut [f32]) -> Parts<'_> {
-        let band = self.band(0).shape;
-        let (taps, rest) = scratch.split_at_mut(2 * self.taps() * LINE);
-        let (between, rest) = rest.split_at_mut(band.height * LINE);
-        let (staged, rest) = rest.split_at_mut(band.len());
-        Parts { staged, kernels: &mut rest[..self.logits().row_len()], taps, between }
+        let [kernels, taps, between, staged] = self.lens();
+        scratch[..kernels + taps + between].fill(0.0);
+        let (kernels, rest) = scratch.split_at_mut(kernels);
+        let (taps, rest) = rest.split_at_mut(taps);
+        let (between, rest) = rest.split_at_mut(between);
+        Parts { kernels, taps, between, staged: &mut rest[..staged] }
     }
 
-    /// The cells that the vector at `at` meets: where each one's kernels start, and its first lane.
-    #[inline(always)]
-    fn cells<V: Lanes>(self, at: Cursor<V>) -> impl Iterator<Item = (usize, f32)> {
-        let (len, index) = (self.cell * self.frame.channels, at.index);
-        (index / len..(index + V::WIDTH - 1) / len + 1)
-            .map(move |cell| (cell * 2 * self.taps(), (cell * len) as f32 - index as f32))
+    /// From one tap of every cell to its columns; and where each tap starts on either side.
+    fn expansion(self) -> (Runs, impl Iterator<Item = (usize, usize)>) {
+        let (len, taps) = (self.cell * self.frame.channels, self.taps());
+        let (from_step, to_step) = (self.kernel_step(), self.row_step());
+        let starts = (0..taps).flat_map(move |tap| {
+            [(tap * from_step + 1, tap * to_step), (tap * from_step, (taps + tap) * to_step)]
+        });
+        (Runs { count: self.logits().width, len, from_step: 2, to_step: len }, starts)
     }
 
-    /// Gives each lane its cell's kernels and filters across.
-    #[inline(always)]
-    fn filter_across<V: Lanes>(self, at: Cursor<V>, across: Filter, parts: &mut Parts) {
-        let lanes = V::read(at.simd, &LANES, 0);
-        let taps = &mut parts.taps[..2 * self.taps() * V::WIDTH];
-        // Each cell overwrites the lanes from its first on.
-        for (kernel, first) in self.cells(at) {
-            for (tap, &value) in taps.chunks_exact_mut(V::WIDTH).zip(&parts.kernels[kernel..]) {
-                let earlier = V::read(at.simd, tap, 0);
-                lanes.if_below(at.all(first), earlier, at.all(value)).write(tap, 0);
-            }
-        }
-        let columns = &taps[self.taps() * V::WIDTH..];
-        across.apply::<V>(at.simd, columns, &parts.staged[at.index..], parts.between);
-    }
-
-    /// Shifts one vector of columns; `output` starts at the band's first row.
-    #[inline(always)]
-    fn forward_lanes<V: Lanes>(
-        self,
-        at: Cursor<V>,
-        band: &Band,
-        parts: &mut Parts,
-        output: &mut [f32],
-    ) {
-        let [across, down] = self.filters(band, V::WIDTH);
-        self.filter_across(at, across, parts);
-        let rows = &parts.taps[..self.taps() * V::WIDTH];
-        down.apply::<V>(at.simd, rows, parts.between, &mut output[at.index..]);
-    }
-
-    /// Adds to the gradients of the kernels and, unless that is empty, of the band.
-    #[inline(always)]
-    fn backward_lanes<V: Lanes>(
-        self,
-        at: Cursor<V>,
-        band: &Band,
-        (parts, d): (&mut Parts, &mut Parts),
-        d_output: &[f32],
-    ) {
-        let ([across, down], half) = (self.filters(band, V::WIDTH), self.taps() * V::WIDTH);
-        self.filter_across(at, across, parts);
-        let (simd, d_output, d_taps) = (at.simd, &d_output[at.index..], &mut d.taps[..2 * half]);
-        d.between[..across.rows * V::WIDTH].fill(0.0);
-        d_taps.fill(0.0);
-        down.spread::<V>(simd, &parts.taps[..half], d_output, d.between);
-        down.correlate::<V>(simd, d_output, parts.between, &mut d_taps[..half]);
-        across.correlate::<V>(simd, d.between, &parts.staged[at.index..], &mut d_taps[half..]);
-        if let Some(d_staged) = d.staged.get_mut(at.index..).filter(|rest| !rest.is_empty()) {
-            across.spread::<V>(simd, &parts.taps[half..2 * half], d.between, d_staged);
-        }
-        let (lanes, zero) = (V::read(simd, &LANES, 0), at.all(0.0));
-        for (kernel, first) in self.cells(at) {
-            let end = at.all(first + (self.cell * self.frame.channels) as f32);
-            let own = lanes.if_below(at.all(first), zero, lanes.if_below(end, at.all(1.0), zero));
-            for (d_tap, sum) in d_taps.chunks_exact(V::WIDTH).zip(&mut d.kernels[kernel..]) {
-                *sum += (V::read(simd, d_tap, 0) * own).total();
-            }
-        }
-    }
-
-    fn softmax(self, cpu: Cpu, logits: &[f32], kernels: &mut [f32]) {
-        for (kernel, logits) in
-            kernels.chunks_exact_mut(self.taps()).zip(logits.chunks_exact(self.taps()))
-        {
-            let largest = logits.iter().fold(f32::MIN, |a, &b| if a < b { b } else { a });
-            for (tap, logit) in kernel.iter_mut().zip(logits) {
-                *tap = (logit - largest) * Self::SHARPNESS;
-            }
-        }
-        vectorised!(cpu, |simd| sweep!(simd, kernels.len(), |at| at
-            .put(kernels, exp(at.get(kernels)))));
-        for kernel in kernels.chunks_exact_mut(self.taps()) {
-            let share = 1.0 / kernel.iter().sum::<f32>();
-            kernel.iter_mut().for_each(|tap| *tap *= share);
-        }
+    /// Fills `parts` for one row of cells.
+    fn filter_across(self, cpu: Cpu, band: &Band, [frame, logits]: [&[f32]; 2], parts: &mut Parts) {
+        transpose(logits, self.taps(), parts.kernels, self.kernel_step());
+        band.fill(cpu, parts.staged, &[frame]);
+        softmax(cpu, parts.kernels, self.kernel_step(), Self::SHARPNESS);
+        let (runs, starts) = self.expansion();
+        starts
+            .for_each(|(from, to)| runs.spread(cpu, &parts.kernels[from..], &mut parts.taps[to..]));
+        self.filters(band)[0].apply(cpu, [parts.taps, parts.staged], parts.between);
     }
 
     /// Shifts the frame.
@@ -197,14 +160,11 @@ impl Shift {
         scratch: &mut [f32],
     ) {
         let mut parts = self.split(scratch);
-        for (cell_row, logits) in logits.chunks_exact(parts.kernels.len()).enumerate() {
-            let (band, row_len) = (self.band(cell_row), self.frame.row_len());
-            band.fill(cpu, parts.staged, &[frame]);
-            self.softmax(cpu, logits, parts.kernels);
-            let output = &mut output[band.top * row_len..];
-            vectorised!(cpu, |simd| sweep!(simd, row_len, |at| {
-                self.forward_lanes(at, &band, &mut parts, output)
-            }));
+        for (cell_row, logits) in logits.chunks_exact(self.logits().row_len()).enumerate() {
+            let band = self.band(cell_row);
+            self.filter_across(cpu, &band, [frame, logits], &mut parts);
+            let output = &mut output[band.top * self.frame.row_len()..];
+            self.filters(&band)[1].apply(cpu, [parts.taps, parts.between], output);
         }
     }
 
@@ -219,37 +179,77 @@ impl Shift {
     ) {
         let (values, gradients) = scratch.split_at_mut(self.scratch_len());
         let (mut parts, mut d) = (self.split(values), self.split(gradients));
-        if d_inputs.get(0).is_none() {
-            d.staged = &mut [];
-        }
-        for (cell_row, logits) in logits.chunks_exact(parts.kernels.len()).enumerate() {
-            let (band, row_len) = (self.band(cell_row), self.frame.row_len());
-            band.fill(cpu, parts.staged, &[frame]);
-            self.softmax(cpu, logits, parts.kernels);
-            d.staged.fill(0.0);
-            d.kernels.fill(0.0);
-            let d_output = &d_output[band.top * row_len..];
-            vectorised!(cpu, |simd| sweep!(simd, row_len, |at| {
-                self.backward_lanes(at, &band, (&mut parts, &mut d), d_output)
-            }));
+        for (cell_row, logits) in logits.chunks_exact(self.logits().row_len()).enumerate() {
+            let band = self.band(cell_row);
+            self.filter_across(cpu, &band, [frame, logits], &mut parts);
+            self.filters_backward(
+                cpu,
+                &band,
+                &d_output[band.top * self.frame.row_len()..],
+                (&mut parts, &mut d),
+            );
+            if let Some(d_logits) = d_inputs.get(1) {
+                self.kernels_backward(
+                    cpu,
+                    parts.kernels,
+                    &mut d,
+                    &mut d_logits[cell_row * logits.len()..],
+                );
+            }
             if let Some(d_frame) = d_inputs.get(0) {
+                self.band_backward(cpu, &band, parts.taps, &mut d);
                 band.fold_sides(cpu, d.staged);
                 band.drain(cpu, d.staged, 0, d_frame);
             }
-            if let Some(d_logits) = d_inputs.get(1) {
-                let d_logits = &mut d_logits[cell_row * logits.len()..];
-                softmax_backward(self.taps(), parts.kernels, d.kernels, d_logits);
+        }
+    }
+
+    /// Writes `d.between`, after a margin, and `d.taps`.
+    fn filters_backward(
+        self,
+        cpu: Cpu,
+        band: &Band,
+        d_output: &[f32],
+        (parts, d): (&mut Parts, &mut Parts),
+    ) {
+        let ([across, down], step) = (self.filters(band), self.row_step());
+        let d_between = &mut d.between[padded(self.margins())..];
+        d_between.fill(0.0);
+        down.spread(cpu, [parts.taps, d_output], d_between);
+        let (d_across, d_down) = d.taps.split_at_mut(down.first_tap);
+        down.of_taps(step).apply(cpu, [d_output, parts.between], d_down);
+        across.of_taps(step).apply(cpu, [d_between, parts.staged], d_across);
+    }
+
+    /// From `d.taps` to the gradient of a row of logits.
+    fn kernels_backward(self, cpu: Cpu, kernels: &[f32], d: &mut Parts, d_logits: &mut [f32]) {
+        let ((runs, starts), step) = (self.expansion(), self.kernel_step());
+        d.kernels.fill(0.0);
+        starts.for_each(|(to, from)| {
+            runs.reversed().total(cpu, &d.taps[from..], &mut d.kernels[to..])
+        });
+        softmax_backward(cpu, kernels, d.kernels, step, Self::SHARPNESS);
+        let d_logits = d_logits[..self.logits().row_len()].chunks_exact_mut(self.taps());
+        for (kernel, d_logits) in d_logits.enumerate() {
+            for (tap, d_logit) in d_logits.iter_mut().enumerate() {
+                *d_logit += d.kernels[tap * step + kernel];
             }
         }
     }
-}
 
-fn softmax_backward(taps: usize, kernels: &[f32], d_kernels: &[f32], d_logits: &mut [f32]) {
-    let kernels = kernels.chunks_exact(taps).zip(d_kernels.chunks_exact(taps));
-    for ((kernel, d_kernel), d_logits) in kernels.zip(d_logits.chunks_exact_mut(taps)) {
-        let mean: f32 = kernel.iter().zip(d_kernel).map(|(tap, d)| tap * d).sum();
-        for ((d_logit, tap), d) in d_logits.iter_mut().zip(kernel).zip(d_kernel) {
-            *d_logit += Shift::SHARPNESS * tap * (d - mean);
-        }
+    /// From `d.between` to `d.staged`. Each float gathers from the columns that read it, with their
+    /// taps; scattering would stall on stores that overlap.
+    fn band_backward(self, cpu: Cpu, band: &Band, taps: &[f32], d: &mut Parts) {
+        let (across, row_len) = (self.filters(band)[0], band.shape.row_len());
+        let adjoint = Filter {
+            columns: row_len,
+            first_tap: (self.taps() - 1) * self.row_step() - self.margins(),
+            tap_step: across.step as isize - across.tap_step,
+            row_step: self.row_step(),
+            output_step: row_len,
+            ..across
+        };
+        adjoint.apply(cpu, [taps, &d.between[padded(self.margins()) - self.margins()..]], d.staged);
+        d.staged[across.rows * row_len..].fill(0.0);
     }
 }

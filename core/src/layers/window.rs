@@ -8,7 +8,6 @@ use crate::Shape;
 use crate::kernels::band::Band;
 use crate::kernels::pointwise::Runs;
 use crate::kernels::product::{Batch, Onto, Product};
-use crate::kernels::spectra::Taps;
 use crate::kernels::transposed::{scatter_dots, transpose};
 use crate::kernels::walk::Walk;
 use crate::kernels::{Cpu, LINE, SCALAR, vector_width};
@@ -133,12 +132,13 @@ impl Window {
         (count * len.next_multiple_of(LINE)).saturating_mul(self.dense.channels)
     }
 
-    /// The layout of the transposed weights, where there are no strips.
-    pub fn transposed_taps(&self) -> Taps {
-        let (items, channels) = (self.dense.channels, self.patched.channels);
-        let step = self.run_len().next_multiple_of(LINE);
-        let across = if self.dilation == 1 { channels } else { items * step };
-        Taps { items, channels, steps: [self.runs_across() * items * step, across, step] }
+    /// In the transposed weights: floats between rows of taps, between taps in a row, and between
+    /// dense channels.
+    pub fn transposed_steps(&self) -> [usize; 3] {
+        let step = self.parts().1.next_multiple_of(LINE);
+        let part = self.dense.channels * step;
+        let down = if self.has_strips() { self.run_len() } else { self.runs_across() * part };
+        [down, if self.dilation == 1 { self.patched.channels } else { part }, step]
     }
 
     /// The transposed weights, then those of any [`Leftovers`].

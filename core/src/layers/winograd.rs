@@ -1,4 +1,5 @@
-//! 3×3 convolutions with a quarter to a half of the multiplications, for desktops.
+//! Convolutions with a quarter to a half of the multiplications, for desktops: 3×3, and 4×4 of
+//! stride 2, which is 2×2 once each block of four pixels counts as one pixel's channels.
 //!
 //! In Winograd's basis a tile's convolution is one small matrix product for each of `N·N` planes.
 //! The backward pass is the exact adjoint, so one spectrum of the output's gradient serves the
@@ -19,7 +20,7 @@ use crate::kernels::{Cpu, DESKTOP, LINE};
 /// Tiles in one product: enough to pay for reading the weights, with spectra that stay in L2.
 const BLOCK: usize = 32;
 
-/// A convolution's window, and the outputs a side in a tile: 2 or 4.
+/// A convolution's window, and the outputs a side in a tile.
 #[derive(Clone, Copy)]
 pub(super) struct Winograd {
     window: Window,
@@ -29,31 +30,47 @@ pub(super) struct Winograd {
 /// Calls a function of the [`Basis`] that suits the tile.
 macro_rules! in_basis {
     ($self:ident.$function:ident $arguments:tt) => {
-        if $self.tile == 2 { Basis::<2, 4>::$function $arguments } else { Basis::<4, 6>::$function $arguments }
+        match ($self.window.stride, $self.tile) {
+            (1, 2) => Basis::<2, 3, 4>::$function $arguments,
+            (1, 3) => Basis::<3, 3, 5>::$function $arguments,
+            (1, _) => Basis::<4, 3, 6>::$function $arguments,
+            _ => Basis::<3, 2, 4>::$function $arguments,
+        }
     };
 }
 
 impl Winograd {
     /// Where it applies, and the layer is large enough to pay for the changes of basis.
     pub const fn new(window: Window) -> Option<Self> {
-        let Window { patched, dense, kernel, stride, .. } = window;
-        if !(DESKTOP
-            && kernel == 3
-            && stride == 1
-            && patched.channels >= LINE
-            && dense.channels >= LINE)
-        {
-            return None;
+        let Window { patched, dense, kernel, stride, dilation, .. } = window;
+        let tiles = match (kernel, stride, dilation) {
+            _ if !DESKTOP || dense.channels < LINE => return None,
+            (3, 1, _) if patched.channels >= LINE => 2..5,
+            (4, 2, 1) if patched.channels.is_multiple_of(4) => 3..4,
+            _ => return None,
+        };
+        let taps = kernel / stride;
+        let (mut best, mut least, mut tile) =
+            (None, dense.pixels() * taps * taps * 7 / 9, tiles.start);
+        while tile < tiles.end {
+            let this = Self { window, tile };
+            // Each weight is read once for all tiles, and larger tiles have more weights.
+            let enough = if tile == tiles.start { 8 } else { 16 };
+            if this.tiles() >= enough && this.products() < least {
+                (best, least) = (Some(this), this.products());
+            }
+            tile += 1;
         }
-        let (small, large) = (Self { window, tile: 2 }, Self { window, tile: 4 });
-        // Each weight is read once for all tiles, and larger tiles have more weights.
-        let best =
-            if large.tiles() >= 16 && large.products() < small.products() { large } else { small };
-        if best.tiles() >= 8 && best.products() < 7 * dense.pixels() { Some(best) } else { None }
+        best
     }
 
     const fn planes(&self) -> usize {
-        (self.tile + 2) * (self.tile + 2)
+        (self.tile + self.window.kernel / self.window.stride - 1).pow(2)
+    }
+
+    /// Channels of the inputs and of the outputs, as the planes have them.
+    const fn channels(&self) -> [usize; 2] {
+        [self.window.patched.channels * self.window.stride.pow(2), self.window.dense.channels]
     }
 
     /// Pixels a side of the square that `dilation`² interleaved tiles fill.
@@ -82,19 +99,20 @@ impl Winograd {
 
     /// The band for the output rows from `top` on, in whole tiles and whole lines.
     const fn band(&self, top: usize) -> Band {
-        let Window { patched, dense, dilation, .. } = self.window;
+        let Window { dense, stride, .. } = self.window;
         let rows = if top + self.rows() < dense.height { self.rows() } else { dense.height - top };
-        let shape = Shape::new(
-            rows.next_multiple_of(self.square()) + 2 * dilation,
-            dense.width.next_multiple_of(self.square()) + 2 * dilation,
-            patched.channels.next_multiple_of(LINE),
-        );
-        Band { shape, ..self.window.band(top, rows) }
+        let dense = Shape { width: dense.width.next_multiple_of(self.square()), ..dense };
+        let mut band =
+            Window { dense, ..self.window }.band(top, rows.next_multiple_of(self.square()));
+        if stride == 1 {
+            band.shape.channels = band.shape.channels.next_multiple_of(LINE);
+        }
+        band
     }
 
     /// The spectra of a block's inputs and outputs, of the weights, and of their transpose.
     const fn spectra(&self) -> [Spectrum; 4] {
-        let (inputs, outputs) = (self.window.patched.channels, self.window.dense.channels);
+        let [inputs, outputs] = self.channels();
         let block = if self.tiles() < BLOCK + BLOCK / 2 { self.tiles() } else { BLOCK + BLOCK / 2 };
         [
             Spectrum::new(block, inputs),
@@ -116,23 +134,36 @@ impl Winograd {
         self.planes() * (weights.plane + transposed.plane)
     }
 
-    /// The layout of the weights as they are stored.
-    fn taps(&self) -> Taps {
-        let (items, channels) = (self.window.patched.channels, self.window.dense.channels);
-        Taps { items, channels, steps: [3 * items * channels, items * channels, channels] }
+    /// For each row of a block of `stride`² pixels: its first input channel in a plane, and the
+    /// start and layout of its weights as they are stored.
+    fn stored_taps(&self) -> impl Iterator<Item = (usize, usize, Taps)> {
+        let (Window { kernel, stride, .. }, [inputs, channels]) = (self.window, self.channels());
+        let (items, row) = (inputs / stride, kernel * self.window.patched.channels * channels);
+        let taps = Taps { items, channels, steps: [stride * row, items * channels, channels] };
+        (0..stride).map(move |below| (below * items, below * row, taps))
     }
 
     /// `transposed` is what [`Window::prepare`] made of the weights.
     pub fn prepare(&self, cpu: Cpu, [weights, transposed]: [&[f32]; 2], prepared: &mut [f32]) {
         let [.., forward, backward] = self.spectra();
         let (first, second) = prepared.split_at_mut(self.planes() * forward.plane);
-        in_basis!(self.of_filter(cpu, (weights, self.taps()), forward, first));
-        in_basis!(self.of_filter(
-            cpu,
-            (transposed, self.window.transposed_taps()),
-            backward,
-            second
-        ));
+        let ([down, across, step], stride) = (self.window.transposed_steps(), self.window.stride);
+        for (below, (input, start, taps)) in self.stored_taps().enumerate() {
+            in_basis!(self.of_filter(
+                cpu,
+                (&weights[start..], taps),
+                forward,
+                &mut first[input * forward.step..]
+            ));
+            let steps = [stride * down, stride * across, step];
+            let taps = Taps { items: taps.channels, channels: taps.items, steps };
+            in_basis!(self.of_filter(
+                cpu,
+                (&transposed[below * down..], taps),
+                backward,
+                &mut second[input..]
+            ));
+        }
     }
 
     /// Each band, with its floats of the output and their shape.
@@ -147,7 +178,7 @@ impl Winograd {
 
     /// Calls `work` with each block of the tiles that cover `shape`.
     fn blocks(&self, shape: Shape, work: &mut dyn FnMut(Tiles)) {
-        let dilation = self.window.dilation;
+        let Window { dilation, stride, .. } = self.window;
         let corners = |pixels: usize| {
             let squares = (0..pixels).step_by(self.square());
             squares.flat_map(move |first| first as u32..pixels.min(first + dilation) as u32)
@@ -160,7 +191,7 @@ impl Winograd {
                 left -= 1;
                 // A few last tiles join the block before them.
                 if left == 0 || block.len() == BLOCK && left > BLOCK / 2 {
-                    work(Tiles { corners: &block, dilation });
+                    work(Tiles { corners: &block, dilation, stride });
                     block.clear();
                 }
             }
@@ -200,7 +231,8 @@ impl Winograd {
         [output, scratch]: [&mut [f32]; 2],
         finish: &dyn Fn(&mut [f32], usize),
     ) {
-        let ([of_inputs, of_outputs, of_weights, _], taps) = (self.spectra(), self.taps());
+        let ([of_inputs, of_outputs, of_weights, _], [depth, columns]) =
+            (self.spectra(), self.channels());
         let (patches, scratch) = scratch.split_at_mut(self.planes() * of_inputs.plane);
         let (sums, staged) = scratch.split_at_mut(self.planes() * of_outputs.plane);
         for (band, floats, shape) in self.bands() {
@@ -208,7 +240,7 @@ impl Winograd {
             band.fill(cpu, staged, inputs);
             self.blocks(shape, &mut |tiles| {
                 in_basis!(self.of_patches(cpu, tiles, (staged, band.shape), of_inputs, patches));
-                let sizes = [tiles.corners.len(), taps.items, taps.channels];
+                let sizes = [tiles.corners.len(), depth, columns];
                 self.multiply(
                     cpu,
                     sizes,
@@ -229,8 +261,8 @@ impl Winograd {
         (mut d_inputs, d_kernel): (Option<(&mut dyn InputGradients, &[usize])>, Option<&mut [f32]>),
         scratch: &mut [f32],
     ) {
-        let ([of_inputs, of_outputs, of_weights, of_transposed], taps) =
-            (self.spectra(), self.taps());
+        let ([of_inputs, of_outputs, of_weights, of_transposed], [depth, columns]) =
+            (self.spectra(), self.channels());
         let transposed = &prepared[self.planes() * of_weights.plane..];
         let (patches, scratch) = scratch.split_at_mut(self.planes() * of_inputs.plane);
         let (d_sums, scratch) = scratch.split_at_mut(self.planes() * of_outputs.plane);
@@ -261,12 +293,12 @@ impl Winograd {
                     ));
                     let product = Product {
                         left: patches,
-                        rows: Walk::line(taps.items, 1),
+                        rows: Walk::line(depth, 1),
                         depth: Walk::line(count, of_inputs.step),
                         right: d_sums,
                         right_step: of_outputs.step,
-                        columns: taps.channels,
-                        targets: Walk::line(taps.items, of_weights.step),
+                        columns,
+                        targets: Walk::line(depth, of_weights.step),
                         onto: core::mem::replace(&mut onto, Onto::Output),
                     };
                     product.write_batch(
@@ -277,12 +309,7 @@ impl Winograd {
                 }
                 if d_inputs.is_some() {
                     let operands = [(&*d_sums, of_outputs), (transposed, of_transposed)];
-                    self.multiply(
-                        cpu,
-                        [count, taps.channels, taps.items],
-                        operands,
-                        (patches, of_inputs),
-                    );
+                    self.multiply(cpu, [count, columns, depth], operands, (patches, of_inputs));
                     in_basis!(self.onto_patches(
                         cpu,
                         tiles,
@@ -297,7 +324,10 @@ impl Winograd {
             }
         }
         if let Some(d_kernel) = d_kernel {
-            in_basis!(self.onto_filter(cpu, (d_weights, of_weights), (d_kernel, taps)));
+            for (input, start, taps) in self.stored_taps() {
+                let from = (&d_weights[input * of_weights.step..], of_weights);
+                in_basis!(self.onto_filter(cpu, from, (&mut d_kernel[start..], taps)));
+            }
         }
     }
 }

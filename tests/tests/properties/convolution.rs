@@ -39,17 +39,26 @@ fn conv_layer() -> impl Strategy<Value = (ConvLayer, Vec<usize>)> {
         .prop_filter("too slow for the twin", |(layer, _)| layer.macs() < 6_000_000)
 }
 
-/// 3×3 convolutions that are large enough for Winograd's way, in both sizes of tile.
-fn wide_3x3() -> impl Strategy<Value = (ConvLayer, Vec<usize>)> {
+/// Convolutions that are large enough for Winograd's way, in every size of tile.
+fn wide_layer() -> impl Strategy<Value = (ConvLayer, Vec<usize>)> {
     let channels = || select(&[16, 17, 20, 28, 32][..]);
-    let sides = prop_oneof![(5..=12_usize, 6..=12_usize), (13..=21_usize, 13..=21_usize)];
-    let sides = prop_oneof![5 => sides, 1 => (33..=38_usize, 33..=38_usize)];
-    (sides, vec(channels(), 1..=2), channels(), 1..=2_u8, any::<bool>()).prop_map(
-        |((height, width), parts, channels, dilation, repeats)| {
-            let padding = if repeats { Padding::Edge } else { Padding::Zero };
-            let conv = Conv::new(channels, 3).dilation(dilation).padding(padding);
-            let input = Shape::new(height, width, parts.iter().sum());
-            let output = input.with_channels(channels);
+    let sides = prop_oneof![
+        2 => (5..=12_usize, 6..=12_usize),
+        1 => (10..=12_usize, 10..=12_usize),
+        2 => (13..=21_usize, 13..=21_usize),
+        1 => (33..=38_usize, 33..=38_usize),
+    ];
+    let halved = select(vec![vec![1; 4], vec![4], vec![8], vec![3; 4], vec![16]]);
+    let window = prop_oneof![
+        2 => (Just((3, 1)), 1..=2_u8, vec(channels(), 1..=2)),
+        1 => (Just((4, 2)), Just(1), halved),
+    ];
+    (sides, window, channels(), select(&[Padding::Edge, Padding::Zero][..])).prop_map(
+        |((height, width), ((kernel, stride), dilation, parts), channels, padding)| {
+            let conv = Conv::new(channels, kernel).stride(stride).dilation(dilation);
+            let (conv, stride) = (conv.padding(padding), usize::from(stride));
+            let input = Shape::new(height * stride, width * stride - 1, parts.iter().sum());
+            let output = input.shrunk(stride).with_channels(channels);
             (ConvLayer { conv, transposed: false, input, output }, parts)
         },
     )
@@ -62,7 +71,7 @@ fn agrees_with_its_twin() {
 
 #[test]
 fn winograd_agrees_with_the_twin() {
-    check(32, wide_3x3());
+    check(64, wide_layer());
 }
 
 fn check(count: u32, layers: impl Strategy<Value = (ConvLayer, Vec<usize>)>) {
