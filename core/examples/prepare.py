@@ -1,5 +1,6 @@
 """Writes the examples' models and frames into `generated`. The arguments run locdep."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,8 @@ GENERATED = HERE / "generated"
 ROOMS_MODEL = HERE / "../../host/models/rooms.safetensors"
 # Layouts that the shipped model never saw.
 HOME, NEW_SITE = 1000, 1001
+# The emulator takes about a second for each.
+ROOM_CLIPS = int(os.environ.get("ROOM_CLIPS", "60"))
 
 Frames = NDArray[np.float32]
 
@@ -60,8 +63,9 @@ def prepare_thermal() -> None:
 
 def prepare_rooms() -> None:
     locdep("export --to rust --out rooms.rs", ROOMS_MODEL)
-    save("room-learn", room(NEW_SITE, "--clips 1000 --split train"))
-    save("room-test", room(NEW_SITE, "--clips 40 --split test"))
+    (GENERATED / "room-layout").write_text(str(NEW_SITE))
+    save("room-learn", room(NEW_SITE, f"--clips {ROOM_CLIPS} --split train"))
+    save("room-test", room(NEW_SITE, "--clips 20 --split test"))
 
 
 if __name__ == "__main__":

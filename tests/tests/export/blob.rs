@@ -102,7 +102,8 @@ fn each_kind_of_damage_has_its_error() {
 /// The checksum is mended, or nothing would reach the wiring. `PROPTEST_CASES` runs it for longer.
 #[test]
 fn no_header_or_float_makes_loading_or_a_step_panic() {
-    let word = prop_oneof![4 => 0..40_u32, 1 => any::<u32>(), 1 => (0..32).prop_map(|n| 1_u32 << n)];
+    let word =
+        prop_oneof![4 => 0..40_u32, 1 => any::<u32>(), 1 => (0..32).prop_map(|n| 1_u32 << n)];
     let place = prop_oneof![4 => 0..HEADER_WORDS, 1 => any::<usize>()];
     for_all(1000, (spec(), vec((place, word), 1..4)), |(spec, changes)| {
         let floats = vec![0.5; Stored::len(&spec.network().unwrap()).min(2000)];

@@ -13,6 +13,10 @@ impl Input {
         Self(File::open(path).unwrap_or_else(|_| panic!("an input is missing: use ../run")))
     }
 
+    pub fn bytes(&self) -> usize {
+        self.0.metadata().map_or(0, |file| file.len() as usize)
+    }
+
     /// Fills `values`, and says whether there were that many left.
     pub fn read<T: Pod>(&mut self, values: &mut [T]) -> bool {
         self.0.read_exact(bytemuck::cast_slice_mut(values)).is_ok()

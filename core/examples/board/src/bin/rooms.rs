@@ -7,12 +7,15 @@
 #[path = "../../../generated/rooms.rs"]
 mod model;
 
+use core::ffi::CStr;
+
 use board::{ConstStaticCell, Input, Meter, Output};
-use locdep_core::{Error, Model, Parameters, Stream};
+use locdep_core::{Adapter, Error, Model, Parameters, Schedule, Stage, Stream};
 
 /// The frames in a clip of `rooms`, and those of them that a test shows.
 const CLIP: usize = 10;
 const SHOWN: usize = 3;
+const LESSONS: &CStr = c"../generated/room-learn.f32";
 
 static ARENA: ConstStaticCell<model::AdaptArena> = ConstStaticCell::new(model::AdaptArena::ZERO);
 static TEST_ARENA: ConstStaticCell<model::Arena> = ConstStaticCell::new(model::Arena::ZERO);
@@ -20,18 +23,24 @@ static FRAMES: ConstStaticCell<[model::Frame; CLIP]> =
     ConstStaticCell::new([[0.0; model::FRAME_LEN]; CLIP]);
 
 fn firmware() -> Result<(), Error> {
-    let (clip, mut adapter) = (FRAMES.take(), model::adapter(ARENA.take())?);
+    let (clip, stored) = (FRAMES.take(), model::stored()?);
+    let clip_count = (Input::open(LESSONS).bytes() / size_of_val(clip)) as u32;
+    let usual = Schedule::new(stored.warm_up);
+    let schedule = Schedule { updates: clip_count * usual.updates_in(CLIP as u32), ..usual };
+    let mut adapter = Adapter::new(stored.model, schedule, &mut ARENA.take().0)?;
     let (mut steps, mut updates) = (Meter::new("step"), Meter::new("learn"));
-    let mut clips = Input::open(c"../generated/room-learn.f32");
-    while clips.read(clip.as_flattened_mut()) {
-        adapter.reset();
-        for frame in &*clip {
-            steps.count(|| adapter.step(frame))?;
-            updates.count(|| adapter.learn());
+    // The first clips go to the background, so they come round again.
+    for mut clips in [LESSONS; 2].map(Input::open) {
+        while adapter.stage() <= Stage::Location && clips.read(clip.as_flattened_mut()) {
+            adapter.reset();
+            for frame in &*clip {
+                steps.count(|| adapter.step(frame))?;
+                updates.count(|| adapter.learn());
+            }
         }
     }
 
-    let parameters = Parameters { site: adapter.site(), ..model::stored()?.model.parameters() };
+    let parameters = Parameters { site: adapter.site(), ..stored.model.parameters() };
     let learned = Model::new(&model::NETWORK, parameters)?;
     let mut stream = Stream::new(learned, &mut TEST_ARENA.take().0)?;
     let mut clips = Input::open(c"../generated/room-test.f32");
