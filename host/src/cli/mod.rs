@@ -11,6 +11,7 @@ mod predict;
 pub mod print;
 pub mod supervise;
 mod train;
+mod watch;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -33,6 +34,7 @@ enum Command {
     Export(export::Export),
     Bench(bench::Bench),
     Completions(completions::Completions),
+    Watch(watch::Watch),
 }
 
 impl Cli {
@@ -46,6 +48,7 @@ impl Cli {
             Command::Export(command) => command.run(),
             Command::Bench(command) => command.run(),
             Command::Completions(command) => command.run(),
+            Command::Watch(command) => command.run(),
         }
     }
 }
