@@ -23,6 +23,11 @@ impl Schedule {
     pub const fn new(warm_up: u32) -> Self {
         Self { warm_up, updates: 2000, frames: 2000 }
     }
+
+    /// The most updates that `frames` frames after a reset can give.
+    pub const fn updates_in(&self, frames: u32) -> u32 {
+        frames.saturating_sub(self.warm_up.saturating_sub(1)) / WINDOW as u32
+    }
 }
 
 /// What an [`Adapter`] is learning. The stages come in this order.
@@ -259,6 +264,11 @@ impl<'a> Adapter<'a> {
     /// What is being learned.
     pub fn stage(&self) -> Stage {
         self.progress.stage
+    }
+
+    /// The frames or updates that this stage has had.
+    pub fn done(&self) -> u32 {
+        self.progress.done
     }
 
     /// The forecast of the next frame.

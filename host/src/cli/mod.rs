@@ -1,5 +1,6 @@
 //! The command line.
 
+mod adapt;
 mod args;
 mod bench;
 mod completions;
@@ -32,9 +33,10 @@ enum Command {
     Generate(generate::Generate),
     Inspect(inspect::Inspect),
     Export(export::Export),
+    Watch(watch::Watch),
+    Adapt(adapt::Adapt),
     Bench(bench::Bench),
     Completions(completions::Completions),
-    Watch(watch::Watch),
 }
 
 impl Cli {
@@ -46,9 +48,10 @@ impl Cli {
             Command::Generate(command) => command.run(),
             Command::Inspect(command) => command.run(),
             Command::Export(command) => command.run(),
+            Command::Watch(command) => command.run(),
+            Command::Adapt(command) => command.run(),
             Command::Bench(command) => command.run(),
             Command::Completions(command) => command.run(),
-            Command::Watch(command) => command.run(),
         }
     }
 }

@@ -25,6 +25,11 @@ impl<'a> Forecaster<'a> {
         Ok(self.trained.at(site)?.with_prepared(&self.prepared)?)
     }
 
+    /// What [`Model::with_prepared`] takes.
+    pub fn prepared(&self) -> &[f32] {
+        &self.prepared
+    }
+
     /// Memory for one [`Stream`].
     pub fn arena(&self) -> Result<Floats> {
         Floats::zeros(self.trained.network.arena_len(Room::Ample))

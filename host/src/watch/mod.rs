@@ -1,5 +1,6 @@
 //! The alarm on the desktop: calibrating it, showing it, and scoring it against labels.
 
+mod adapt;
 mod calibrate;
 mod detection;
 mod labels;
@@ -9,6 +10,7 @@ use anyhow::{Context, Result};
 use locdep_core::{Levels, Stream, Watcher};
 
 use crate::model::{Forecaster, Site, TrainedModel};
+pub use adapt::adapt;
 pub use calibrate::calibrate;
 pub use detection::{Detection, Detector, frame_difference, roc_auc};
 pub use labels::Labels;
