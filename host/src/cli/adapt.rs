@@ -123,8 +123,11 @@ fn summary(model: &TrainedModel, dataset: &Dataset, [before, after]: [&Site; 2])
     };
     let [old, new] = [score(before)?, score(after)?];
     let metric = if new.model.bce.is_some() { "BCE" } else { "MSE" };
-    let [old, new, clips] =
-        [significant(old.headline()), significant(new.headline()), new.clips.to_string()];
+    let [old, new, clips] = [
+        significant(old.model.headline()),
+        significant(new.model.headline()),
+        new.clips.to_string(),
+    ];
     Ok(format!(
         "{metric}:   {old} before and {new} after, on {clips} clips that it did not learn from\n\
          Alarm: above a surprise of {:.2}",
