@@ -37,15 +37,18 @@ class Case:
     channels: int = 1
     loss: str = "bce"
     masked: bool = True
-    sizes: dict[str, int] = field(default_factory=dict)
+    sizes: dict[str, int] = field(default_factory=dict, hash=False)
 
     def __str__(self) -> str:
         frame = f"{self.width}x{self.height}x{self.channels}"
         sizes = [f"{name}{size}" for name, size in self.sizes.items()]
         return "-".join([self.model, self.location, self.loss, frame, *sizes])
 
+    def json(self) -> str:
+        return json.dumps(asdict(self))
+
     def write(self, folder: Path, profile: str) -> "Files":
-        subprocess.check_call([build("peer", profile), "case", json.dumps(asdict(self)), folder])
+        subprocess.check_call([build("peer", profile), "case", self.json(), folder])
         return Files(folder)
 
 
@@ -58,9 +61,9 @@ class Files:
         self.expected = load_file(folder / "expected.safetensors")
         self.frames: Floats = self.expected["frames"]
 
-    def check_forecasts(self, name: str, forecasts: Floats) -> None:
-        """Raises unless `forecasts` are locdep's tensor `name`."""
-        expected = self.expected[name]
+    def check_forecasts(self, name: str, forecasts: Floats, count: int | None = None) -> None:
+        """Raises unless `forecasts` are locdep's tensor `name`, or its first `count` frames."""
+        expected = self.expected[name][:count]
         data_range = float(np.ptp(self.frames[np.isfinite(self.frames)]))
         np.testing.assert_allclose(
             forecasts.reshape(expected.shape),

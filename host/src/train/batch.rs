@@ -2,6 +2,7 @@
 //! clips' order, so the sum does not depend on who computed what.
 
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use locdep_core::{
@@ -57,6 +58,7 @@ pub(super) struct Workers<'a> {
     slots: Vec<Slot>,
     pub constants: Vec<f32>,
     pub sum: Sum,
+    pub time_in_clips: Duration,
 }
 
 impl<'a> Workers<'a> {
@@ -103,12 +105,13 @@ impl<'a> Workers<'a> {
                 .chain((0..frame.len()).map(|at| f32::from(u8::from(hidden(at)))))
                 .collect(),
             sum: Sum { weights: vec![0.0; network.weights_len()], sites: Vec::new() },
+            time_in_clips: Duration::ZERO,
         })
     }
 
     /// Fills `sum` from the batch that starts at clip `first`, and returns its mean loss.
     pub fn gradient(&mut self, parameters: &[f32], first: u64, fraction: f32) -> Result<f32> {
-        let Self { shared, slots, constants, sum } = self;
+        let Self { shared, slots, constants, sum, time_in_clips } = self;
         let (batch, weights_len) = (shared.recipe.batch, sum.weights.len());
         shared.network.prepare(&parameters[..weights_len], &mut shared.prepared)?;
         sum.weights.fill(0.0);
@@ -116,6 +119,7 @@ impl<'a> Workers<'a> {
         let (share, mut loss) = (1.0 / batch as f32, 0.0);
         for start in (0..batch).step_by(slots.len()) {
             let count = slots.len().min(batch - start);
+            let began = Instant::now();
             slots[..count].par_iter_mut().with_max_len(1).enumerate().try_for_each(
                 |(nth, slot)| {
                     shared.learn(
@@ -126,6 +130,7 @@ impl<'a> Workers<'a> {
                     )
                 },
             )?;
+            *time_in_clips += began.elapsed();
             let add = |to: &mut [f32], from: &[f32]| {
                 to.iter_mut().zip(from).for_each(|(to, from)| *to += share * from)
             };

@@ -133,6 +133,12 @@ impl<'a> Trainer<'a> {
         &self.progress
     }
 
+    /// The time that steps spent in their clips, which spread over threads. The rest of a step
+    /// packs weights, sums gradients and runs the optimiser.
+    pub fn time_in_clips(&self) -> Duration {
+        self.workers.time_in_clips
+    }
+
     /// The training and validation losses against clips seen.
     pub fn loss_plot(&self) -> Plot {
         let line = |name, loss: fn(&Sample) -> Option<f32>| {

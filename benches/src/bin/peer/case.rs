@@ -9,7 +9,7 @@ use rand_chacha::ChaCha8Rng;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Case {
     /// A built-in model, or `custom`.
     model: String,
@@ -24,7 +24,7 @@ pub struct Case {
 }
 
 impl Case {
-    fn network(&self) -> Result<(Wiring, Network)> {
+    pub fn network(&self) -> Result<(Wiring, Network)> {
         let Self { frame, location, loss, .. } = *self;
         let defaults = match &*self.model {
             "vln" => Architecture::Vln(Vln::PAPER),
@@ -53,7 +53,8 @@ impl Case {
         let mut weights = vec![0.0; network.weights_len()];
         network.initialise(&mut weights, &mut uniform)?;
         for tensor in network.tensors().filter(|tensor| !tensor.is_per_site()) {
-            let kernel_spread = 0.3 / (tensor.range.len() as f32).powf(1.0 / 3.0);
+            // With wider kernels, what `warp` feeds back can turn chaotic, and rounding then decides.
+            let kernel_spread = 0.15 / (tensor.range.len() as f32).powf(1.0 / 3.0);
             for value in &mut weights[tensor.range] {
                 *value = match tensor.role {
                     Role::Weight => *value + kernel_spread * uniform(),

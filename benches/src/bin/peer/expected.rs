@@ -16,10 +16,10 @@ const FRAMES: usize = 100;
 const SCORING: Scoring = Scoring { shown: 0.5, unshown: 1.0, reconstructions: 0.75 };
 
 /// A tensor's name, dimensions and values.
-type Entry = (String, Vec<usize>, Vec<f32>);
+pub type Entry = (String, Vec<usize>, Vec<f32>);
 
 /// Noisy moving waves that overshoot `range` a little, with unseen pixels and one dropped frame.
-pub fn frames(model: &TrainedModel) -> Vec<f32> {
+pub fn frames(model: &TrainedModel, count: usize) -> Vec<f32> {
     let (shape, [least, most]) = (model.network.frame(), model.data.range);
     let mut rng = ChaCha8Rng::seed_from_u64(1);
     let value = |at: usize| {
@@ -34,13 +34,13 @@ pub fn frames(model: &TrainedModel) -> Vec<f32> {
             _ => least + (most - least) * (0.5 + 0.5 * wave + rng.random_range(-0.05..0.05)),
         }
     };
-    (0..FRAMES * shape.len()).map(value).collect()
+    (0..count * shape.len()).map(value).collect()
 }
 
 /// Writes `frames` and their `streamed` forecasts. For the clip that the frames start with, it
 /// adds the `rollout`, the `scoring`, the `loss` and each parameter's `gradient`.
 pub fn write(model: &TrainedModel, path: &Path) -> Result<()> {
-    let (shape, frames) = (model.network.frame(), frames(model));
+    let (shape, frames) = (model.network.frame(), frames(model, FRAMES));
     let Shape { height, width, channels } = shape;
     let clip = |name: &str, values: Vec<f32>| {
         (name.to_owned(), vec![values.len() / shape.len(), height, width, channels], values)
@@ -57,6 +57,10 @@ pub fn write(model: &TrainedModel, path: &Path) -> Result<()> {
     entries.push(clip("streamed", forecast(FRAMES, FRAMES)?));
     entries.push(clip("rollout", forecast(model.data.context, steps)?));
     entries.push(clip("frames", frames));
+    save(&entries, path)
+}
+
+pub fn save(entries: &[Entry], path: &Path) -> Result<()> {
     let views = entries.iter().map(|(name, dims, values)| {
         Ok((name, TensorView::new(Dtype::F32, dims.clone(), bytemuck::cast_slice(values))?))
     });
@@ -78,7 +82,9 @@ fn gradients(forecaster: &Forecaster, frames: &[f32], steps: usize) -> Result<Ve
         let all = if tensor.is_per_site() { &location } else { &weights };
         (format!("gradient.{tensor}"), tensor.dims.to_vec(), all[tensor.range].to_vec())
     });
-    let scoring = vec![SCORING.shown, SCORING.unshown, SCORING.reconstructions];
-    let others = [("loss".into(), vec![], vec![loss]), ("scoring".into(), vec![3], scoring)];
-    Ok(gradients.chain(others).collect())
+    Ok(gradients.chain([("loss".into(), vec![], vec![loss]), scoring(SCORING)]).collect())
+}
+
+pub fn scoring(Scoring { shown, unshown, reconstructions }: Scoring) -> Entry {
+    ("scoring".into(), vec![3], vec![shown, unshown, reconstructions])
 }

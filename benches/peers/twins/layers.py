@@ -1,0 +1,103 @@
+"""The layers that the models share. Grids are `(batch, channels, height, width)`."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .file import ModelFile
+
+#: The bound of scaled frames under MSE.
+LIMIT = 1000.0
+
+
+def leaky(x: Tensor) -> Tensor:
+    return F.leaky_relu(x, 0.2, inplace=True)
+
+
+def ramps(height: int, width: int) -> Tensor:
+    """`(1, 2, H, W)`: x, then y, from 0 to 1."""
+    axes = torch.linspace(0, 1, width), torch.linspace(0, 1, height)
+    return torch.stack(torch.meshgrid(*axes, indexing="xy"))[None]
+
+
+class Kernel(nn.Module):
+    """The parameters and the geometry of a convolution or of its transpose."""
+
+    def __init__(self, file: ModelFile, name: str, stride: int = 1, dilation: int = 1) -> None:
+        super().__init__()
+        self.name, self.stride, self.dilation = name, stride, dilation
+        weight = file.tensors[f"{name}.weight"].permute(3, 2, 0, 1)
+        self.weight = nn.Parameter(weight.clone(memory_format=file.layout))
+        self.bias = nn.Parameter(file.tensors[f"{name}.bias"].clone())
+        self.span = (weight.shape[-1] - 1) * dilation + 1
+        self.margin = max(self.span - stride, 0) // 2
+
+    def gradients(self) -> dict[str, Tensor]:
+        """By the names, and in the layouts, of the file's tensors."""
+        assert self.weight.grad is not None and self.bias.grad is not None
+        weight = self.weight.grad.permute(2, 3, 1, 0)
+        return {f"{self.name}.weight": weight, f"{self.name}.bias": self.bias.grad}
+
+
+class Conv(Kernel):
+    """Pads so that a side shrinks by the stride, rounded up, and adds any location bias."""
+
+    def __init__(
+        self, file: ModelFile, name: str, stride: int = 1, dilation: int = 1, edge: bool = True
+    ) -> None:
+        super().__init__(file, name, stride, dilation)
+        self.edge, self.per_channel = edge, file.location == "map"
+        self.location = self.ramps = None
+        if (maps := file.tensors.get(f"{name}.location")) is not None:
+            maps = file.grid(f"{name}.location") if self.per_channel else maps[None].clone()
+            self.location = nn.Parameter(maps)
+            self.ramps = ramps(*maps.shape[2:]) if file.location == "ldcai" else None
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        x = torch.cat(inputs, 1) if len(inputs) > 1 else inputs[0]
+        zeros = self.margin
+        if self.edge and self.span > 1:
+            rest = self.span - self.stride - self.margin
+            below, right = (rest + -side % self.stride for side in x.shape[2:])
+            x, zeros = F.pad(x, (self.margin, right, self.margin, below), "replicate"), 0
+        x = F.conv2d(x, self.weight, self.bias, self.stride, zeros, self.dilation)
+        if self.location is None:
+            return x
+        maps = self.location if self.ramps is None else self.location + self.ramps
+        return x.add_(maps if self.per_channel else maps.sum(1, keepdim=True))
+
+    def gradients(self) -> dict[str, Tensor]:
+        gradients = super().gradients()
+        if self.location is not None and self.location.grad is not None:
+            maps = self.location.grad[0]
+            gradients[f"{self.name}.location"] = maps.permute(1, 2, 0) if self.per_channel else maps
+        return gradients
+
+
+class ConvTransposed(Kernel):
+    def forward(self, x: Tensor, like: Tensor) -> Tensor:
+        """Onto the grid of `like`."""
+        x = F.conv_transpose2d(
+            x, self.weight, self.bias, self.stride, self.margin, dilation=self.dilation
+        )
+        height, width = like.shape[2:]
+        return x if x.shape[2:] == (height, width) else x[..., :height, :width]
+
+
+class ConvLstm(nn.Module):
+    """With `coupled` gates, the input gate is one minus the forget gate."""
+
+    def __init__(self, file: ModelFile, name: str, coupled: bool) -> None:
+        super().__init__()
+        self.gates, self.coupled = Conv(file, name), coupled
+        self.channels = len(self.gates.bias) // (3 if coupled else 4)
+
+    def forward(self, x: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+        forget, output, candidate, *rest = self.gates(x, hidden).split(self.channels, 1)
+        # PyTorch's sigmoid and tanh are several times faster on dense tensors than on slices.
+        forget, candidate = (forget + 1).sigmoid_(), candidate.clone().tanh_()
+        if self.coupled:
+            cell = candidate + forget * (cell - candidate)
+        else:
+            cell = forget * cell + rest[0].clone().sigmoid_() * candidate
+        return output.clone().sigmoid_() * cell.tanh(), cell
