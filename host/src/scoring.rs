@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::clips::Split;
 use crate::dataset::{Clips, Dataset};
-use crate::eval::{Backgrounds, Evaluation, Task, evaluate};
+use crate::eval::{Backgrounds, Evaluation, Task, evaluate, mean_and_standard_error};
 use crate::floats::Floats;
 use crate::model::{Forecaster, Site, TrainedModel};
 
@@ -97,7 +97,8 @@ impl<'a> Scorer<'a> {
         })?;
         let network = &forecaster.trained.network;
         if task.bce.is_some() && network.loss() == Loss::Bce && network.reconstruction().is_some() {
-            evaluation.bce_paper = Some(self.paper_bce(&task)?);
+            let (mean, error) = mean_and_standard_error(&self.paper_bce(&task)?);
+            (evaluation.bce_paper, evaluation.bce_paper_standard_error) = (Some(mean), error);
         }
         Ok(evaluation)
     }
@@ -120,8 +121,8 @@ impl<'a> Scorer<'a> {
         Ok(Some([offset, scale]))
     }
 
-    /// The BCE of a frame when shown frames are scored as reconstructions.
-    fn paper_bce(&self, task: &Task) -> Result<f64> {
+    /// For each clip, the BCE of a frame when shown frames are scored as reconstructions.
+    fn paper_bce(&self, task: &Task) -> Result<Vec<f64>> {
         // A tape is handed the true frames, so the data's bars must become the model's mask.
         let mut masked = self.forecaster.trained.clone();
         let frame = masked.network.frame();
@@ -149,7 +150,7 @@ impl<'a> Scorer<'a> {
             indices.iter().map(loss_of).collect()
         });
         let losses = losses.collect::<Result<Vec<_>>>()?.concat();
-        Ok(losses.into_iter().map(f64::from).sum::<f64>() / (indices.len() * size.steps) as f64)
+        Ok(losses.into_iter().map(|loss| f64::from(loss) / size.steps as f64).collect())
     }
 }
 

@@ -1,6 +1,7 @@
 //! Forecasts that take no learning, for a model to beat.
 
 use locdep_core::Shape;
+use rayon::prelude::*;
 
 use super::spread;
 use crate::clips::{ClipSource, Split};
@@ -10,6 +11,7 @@ pub(super) const RUNNING_AVERAGE_RATES: [f32; 6] = [0.9, 0.75, 0.6, 0.45, 0.3, 0
 
 const MEAN_FRAME_CLIPS_PER_SITE: usize = 2000;
 const MAX_MEAN_FRAME_CLIPS: usize = 16_000;
+const CLIPS_AT_ONCE: usize = 64;
 
 /// What each site usually looks like: a frame for each site number, made without the scored clips.
 #[derive(Clone, Debug)]
@@ -39,20 +41,25 @@ impl Backgrounds {
         let available = source.count(split);
         let wanted = (sites * MEAN_FRAME_CLIPS_PER_SITE).min(MAX_MEAN_FRAME_CLIPS);
         let clips = wanted.min(available.unwrap_or(wanted));
-        let mut totals = vec![vec![[0.0; 2]; len]; sites];
-        let mut clip = vec![0.0; source.frames() * len];
-        for nth in 0..clips {
-            let site = source.fill(split, spread(nth, clips, available), &mut clip);
-            for frame in clip.chunks_exact(len).skip(1) {
-                for ([sum, seen], &value) in totals[site].iter_mut().zip(frame) {
-                    if value.is_finite() {
-                        *sum += f64::from(value);
-                        *seen += 1.0;
-                    }
+        let mut totals = vec![[vec![0.0; len], vec![0.0; len]]; sites];
+        for first in (0..clips).step_by(CLIPS_AT_ONCE) {
+            let sums = (first..clips.min(first + CLIPS_AT_ONCE)).into_par_iter().map_init(
+                || vec![0.0; source.frames() * len],
+                |clip, nth| {
+                    let site = source.fill(split, spread(nth, clips, available), clip);
+                    (site, sums_and_counts(&clip[len..], len))
+                },
+            );
+            // Added in clip order, so the rounding does not depend on threads.
+            for (site, sums) in sums.with_min_len(4).collect::<Vec<_>>() {
+                for (totals, sums) in totals[site].iter_mut().zip(sums) {
+                    totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += f64::from(sum));
                 }
             }
         }
-        let mean = |site: &Vec<[f64; 2]>| site.iter().map(|[sum, n]| (sum / n) as f32).collect();
+        let mean = |[sums, counts]: &[Vec<f64>; 2]| {
+            sums.iter().zip(counts).map(|(sum, count)| (sum / count) as f32).collect()
+        };
         Self::of_means(totals.iter().map(mean).collect())
     }
 
@@ -76,6 +83,18 @@ impl Backgrounds {
     pub fn frame(&self, site: usize) -> &[f32] {
         &self.frames[site]
     }
+}
+
+/// For each of a frame's `len` values: its sum over the `frames` that show it, and their number.
+fn sums_and_counts(frames: &[f32], len: usize) -> [Vec<f32>; 2] {
+    let (mut sums, mut counts) = (vec![0.0; len], vec![0.0; len]);
+    vectorised!(for frame in frames.chunks_exact(len) {
+        for ((sum, count), &value) in sums.iter_mut().zip(&mut counts).zip(frame) {
+            *sum += if value.is_finite() { value } else { 0.0 };
+            *count += if value.is_finite() { 1.0 } else { 0.0 };
+        }
+    });
+    [sums, counts]
 }
 
 /// Each pixel's exponential average over the frames that showed it, and its background until then.
@@ -106,13 +125,13 @@ impl RunningAverage {
     }
 
     fn observe(&mut self, frame: &[f32], average: &mut [f32]) {
-        for ((average, seen), &value) in average.iter_mut().zip(&mut self.seen).zip(frame) {
-            if value.is_finite() {
-                *seen += 1.0;
-                // A plain mean at first, so that a slow average does not cling to its first frame.
-                let rate = self.rate.max(1.0 / *seen);
-                *average = (1.0 - rate) * *average + rate * value;
-            }
-        }
+        let (pixels, least_rate) = (average.iter_mut().zip(&mut self.seen), self.rate);
+        vectorised!(for ((average, seen), &value) in pixels.zip(frame) {
+            *seen += if value.is_finite() { 1.0 } else { 0.0 };
+            // A plain mean at first, so that a slow average does not cling to its first frame.
+            let rate = least_rate.max(1.0 / *seen);
+            let blend = (1.0 - rate) * *average + rate * value;
+            *average = if value.is_finite() { blend } else { *average };
+        });
     }
 }

@@ -1,5 +1,13 @@
 //! Scores a forecaster frame by frame, beside baselines. Knows nothing of models.
 
+/// Compiles plain loops for each instruction set, and runs the best. The result is the same for
+/// all. Functions that the loops call must be `#[inline(always)]`.
+macro_rules! vectorised {
+    ($body:expr) => {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => $body)
+    };
+}
+
 mod baselines;
 mod metrics;
 mod scores;
@@ -16,6 +24,7 @@ pub use baselines::Backgrounds;
 use baselines::{RUNNING_AVERAGE_RATES, RunningAverage};
 pub use metrics::bce;
 use metrics::{Errors, Sums};
+pub(crate) use scores::mean_and_standard_error;
 pub use scores::{Baseline, Evaluation, FrameScores, Metric, Scores};
 use ssim::Ssim;
 pub use table::significant;
@@ -66,6 +75,7 @@ where
         data_range: task.data_range,
         model,
         bce_paper: None,
+        bce_paper_standard_error: None,
         baselines: baselines.map(|(name, scores)| Baseline { name, scores }).into(),
         running_average_rate: rate,
     })
@@ -208,16 +218,22 @@ impl<'a, F: FnMut(usize, &[f32], &mut [f32])> Worker<'a, F> {
 
 /// Scales and clamps `values` to 0..1 in place. NaN stays.
 fn to_unit(values: &mut [f32], [offset, scale]: [f32; 2]) -> &[f32] {
-    values.iter_mut().for_each(|value| *value = ((*value - offset) / scale).clamp(0.0, 1.0));
+    vectorised!(for value in values.iter_mut() {
+        *value = ((*value - offset) / scale).clamp(0.0, 1.0);
+    });
     values
 }
 
 /// Writes NaN to every channel of the pixels that `mask` hides, in any number of frames.
 pub fn hide(frames: &mut [f32], channels: usize, mask: &[bool]) {
     for frame in frames.chunks_exact_mut(mask.len() * channels) {
-        for (pixel, _) in frame.chunks_exact_mut(channels).zip(mask).filter(|(_, hidden)| **hidden)
-        {
-            pixel.fill(f32::NAN);
+        if channels == 1 {
+            vectorised!(for (value, &hidden) in frame.iter_mut().zip(mask) {
+                *value = if hidden { f32::NAN } else { *value };
+            });
+            continue;
         }
+        let pixels = frame.chunks_exact_mut(channels).zip(mask);
+        pixels.filter(|(_, hidden)| **hidden).for_each(|(pixel, _)| pixel.fill(f32::NAN));
     }
 }

@@ -20,6 +20,8 @@ pub struct Evaluation {
     /// For a model that reconstructs: BCE with the shown frames scored as reconstructions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bce_paper: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bce_paper_standard_error: Option<f64>,
     /// Copy-last, the background or mean frame, and the best running average.
     pub baselines: Vec<Baseline>,
     /// The weight of the newest frame in the best running average.
@@ -126,12 +128,10 @@ impl Scores {
         let FrameScores { mse, mae, psnr, ssim, .. } = means(task.context, free_running);
 
         let clip_bces = by_clip.iter().map(|clip| total(clip.iter().copied()).bce / scored as f64);
-        let bce = clip_bces.clone().sum::<f64>() / clips;
-        let variance = clip_bces.map(|one| (one - bce).powi(2)).sum::<f64>() / (clips - 1.0);
+        let (bce, standard_error) = mean_and_standard_error(&clip_bces.collect::<Vec<_>>());
         (free_running.errors.seen > 0).then(|| Self {
             bce: task.bce.map(|_| bce),
-            bce_standard_error: (task.bce.is_some() && clips > 1.0)
-                .then(|| (variance / clips).sqrt()),
+            bce_standard_error: task.bce.and(standard_error),
             mse,
             mae,
             psnr,
@@ -139,6 +139,14 @@ impl Scores {
             by_frame: (1..=scored).map(|frame| means(frame, of_frame(frame))).collect(),
         })
     }
+}
+
+/// The error needs two values.
+pub(crate) fn mean_and_standard_error(values: &[f64]) -> (f64, Option<f64>) {
+    let count = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
+    (mean, (count > 1.0).then(|| (variance / count).sqrt()))
 }
 
 fn total(sums: impl Iterator<Item = Sums>) -> Sums {

@@ -4,6 +4,9 @@
 //! Beyond scikit-image, a window uses only its seen pixels and weighs as much as it has of them,
 //! and shrinks along a side of the frame that is shorter than 7.
 
+use std::array::from_fn;
+
+use itertools::izip;
 use locdep_core::Shape;
 
 const WINDOW: usize = 7;
@@ -21,82 +24,95 @@ impl Similarity {
     }
 }
 
-/// Sums over seen pixels of 1, x, y, x² + y² and xy.
-type Moments = [f64; 5];
-
-#[inline(always)]
-fn moments(forecast: f32, truth: f32) -> Moments {
-    let (x, y) = (f64::from(forecast), f64::from(truth));
-    if truth.is_finite() { [1.0, x, y, x * x + y * y, x * y] } else { [0.0; 5] }
-}
-
-#[inline(always)]
-fn accumulate([n, x, y, squares, xy]: &mut Moments, sign: f64, other: Moments) {
-    *n += sign * other[0];
-    *x += sign * other[1];
-    *y += sign * other[2];
-    *squares += sign * other[3];
-    *xy += sign * other[4];
-}
+/// Sums over seen pixels of 1, x, y, x² + y² and xy: a row of each.
+type Moments = [Vec<f64>; 5];
 
 pub(super) struct Ssim {
     shape: Shape,
-    c1: f64,
-    c2: f64,
+    constants: [f64; 2],
     /// `[width][channels]`: sums down the window's rows.
-    columns: Vec<Moments>,
+    columns: Moments,
+    /// Sums over each window along those rows.
+    windows: Moments,
+    /// For each of those, the weighted SSIM and the weight of the rows so far.
+    totals: [Vec<f64>; 2],
+    /// Stands in for the columns that a narrow frame lacks.
+    zeros: Vec<f64>,
 }
 
 impl Ssim {
     pub fn new(shape: Shape, data_range: f64) -> Self {
-        let [c1, c2] = [0.01, 0.03].map(|k| (k * data_range).powi(2));
-        Self { shape, c1, c2, columns: vec![[0.0; 5]; shape.row_len()] }
+        let zeros = vec![0.0; (shape.width + 1 - WINDOW.min(shape.width)) * shape.channels];
+        Self {
+            shape,
+            constants: [0.01, 0.03].map(|k| (k * data_range).powi(2)),
+            columns: from_fn(|_| vec![0.0; shape.row_len()]),
+            windows: from_fn(|_| zeros.clone()),
+            totals: from_fn(|_| zeros.clone()),
+            zeros,
+        }
     }
 
     pub fn compare(&mut self, forecast: &[f32], truth: &[f32]) -> Similarity {
-        let (rows, row_len) = (WINDOW.min(self.shape.height), self.shape.row_len());
-        let add_row = |columns: &mut [Moments], sign: f64, y: usize| {
-            let pairs = forecast[y * row_len..].iter().zip(&truth[y * row_len..]);
-            for (column, (&forecast, &truth)) in columns.iter_mut().zip(pairs) {
-                accumulate(column, sign, moments(forecast, truth));
-            }
-        };
-        let mut total = Similarity::default();
-        self.columns.fill([0.0; 5]);
-        for y in 0..self.shape.height {
-            add_row(&mut self.columns, 1.0, y);
+        let (rows, len) = (WINDOW.min(self.shape.height), self.shape.row_len());
+        let row = |y: usize| [&forecast[y * len..][..len], &truth[y * len..][..len]];
+        self.columns.iter_mut().chain(&mut self.totals).for_each(|sums| sums.fill(0.0));
+        vectorised!(for y in 0..self.shape.height {
+            self.add_row(1.0, row(y));
             if y + 1 >= rows {
-                (0..self.shape.channels).for_each(|channel| self.slide(channel, &mut total));
-                add_row(&mut self.columns, -1.0, y + 1 - rows);
+                self.sum_windows();
+                self.score_windows();
+                self.add_row(-1.0, row(y + 1 - rows));
             }
-        }
-        total
+        });
+        let [weighted, weight] = self.totals.each_ref().map(|totals| totals.iter().sum());
+        Similarity { weighted, weight }
     }
 
-    /// Adds each window along the rows now in `columns`.
-    fn slide(&self, channel: usize, total: &mut Similarity) {
+    #[inline(always)]
+    fn add_row(&mut self, sign: f64, [forecast, truth]: [&[f32]; 2]) {
+        let [ns, xs, ys, squares, xys] = &mut self.columns;
+        for (&x, &y, n, sum_x, sum_y, squares, xy) in
+            izip!(forecast, truth, ns, xs, ys, squares, xys)
+        {
+            let (seen, x, y) = (y.is_finite(), f64::from(x), f64::from(y));
+            let (one, x, y) = if seen { (1.0, x, y) } else { (0.0, 0.0, 0.0) };
+            *n += sign * one;
+            *sum_x += sign * x;
+            *sum_y += sign * y;
+            *squares += sign * (x * x + y * y);
+            *xy += sign * (x * y);
+        }
+    }
+
+    #[inline(always)]
+    fn sum_windows(&mut self) {
         let Shape { width, channels, .. } = self.shape;
-        let span = WINDOW.min(width);
-        let mut window = [0.0; 5];
-        for x in 0..width {
-            accumulate(&mut window, 1.0, self.columns[x * channels + channel]);
-            if x + 1 >= span {
-                if window[0] > 0.0 {
-                    total.weighted += window[0] * self.of_window(window);
-                    total.weight += window[0];
-                }
-                accumulate(&mut window, -1.0, self.columns[(x + 1 - span) * channels + channel]);
+        for (windows, columns) in self.windows.iter_mut().zip(&self.columns) {
+            let tap = |x: usize| if x < width { &columns[x * channels..] } else { &self.zeros[..] };
+            for (sum, a, b, c, d, e, f, g) in
+                izip!(windows, tap(0), tap(1), tap(2), tap(3), tap(4), tap(5), tap(6))
+            {
+                *sum = a + b + c + d + e + f + g;
             }
         }
     }
 
     /// The usual formula, with the means multiplied through by n² and the variances by n(n - 1).
     #[inline(always)]
-    fn of_window(&self, [n, x, y, squares, xy]: Moments) -> f64 {
-        let (c1, c2) = (self.c1 * n * n, self.c2 * n * (n - 1.0).max(1.0));
-        let (product, powers) = (2.0 * x * y, x * x + y * y);
-        (product + c1) * (2.0 * n * xy - product + c2)
-            / ((powers + c1) * (n * squares - powers + c2))
+    fn score_windows(&mut self) {
+        let ([ns, xs, ys, squares, xys], [c1, c2]) = (&self.windows, self.constants);
+        let [weighted, weights] = &mut self.totals;
+        for (weighted, weight, &n, &x, &y, &squares, &xy) in
+            izip!(weighted, weights, ns, xs, ys, squares, xys)
+        {
+            let (c1, c2) = (c1 * n * n, c2 * n * (n - 1.0).max(1.0));
+            let (product, powers) = (2.0 * x * y, x * x + y * y);
+            let similarity = (product + c1) * (2.0 * n * xy - product + c2)
+                / ((powers + c1) * (n * squares - powers + c2));
+            *weighted += if n > 0.0 { n * similarity } else { 0.0 };
+            *weight += n;
+        }
     }
 }
 
