@@ -15,6 +15,7 @@ pub mod output;
 pub mod prediction;
 pub mod recordings;
 pub mod report;
+pub mod reproduce;
 pub mod scenes;
 pub mod scoring;
 pub mod sequences;

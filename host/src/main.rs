@@ -6,7 +6,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use cli::print::{OutputClosed, escaped, note};
-use cli::supervise::{INTERRUPTED, Interrupted};
+use cli::signals::INTERRUPTED;
+use cli::supervise::Interrupted;
 
 /// The exit code of a command line that cannot be parsed, as in clap.
 const USAGE_ERROR: u8 = 2;

@@ -1,11 +1,14 @@
 //! Writing files so that a crash or a full disk leaves the old file or the new one, never a part.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, IntoInnerError};
+use std::io::{self, BufWriter, IntoInnerError};
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
+
+use crate::archive::hex_digest;
 
 /// Lets `write` fill a temporary file beside `path`, syncs it, and renames it to `path`.
 /// On any error `path` is as it was. Its folder must exist.
@@ -16,9 +19,33 @@ pub fn write_atomically(
     Draft::begin(path).and_then(|draft| draft.finish(write)).with_context(|| cannot_write(path))
 }
 
-/// Fails now if [`write_atomically`] could not create `path` later. Leaves nothing behind.
+/// Fails now if [`write_atomically`] could not create `path` later. Leaves nothing behind, and
+/// clears away what a killed process had written towards `path`.
 pub fn check_writable(path: &Path) -> Result<()> {
+    remove_drafts(path);
     Draft::begin(path).map(drop).with_context(|| cannot_write(path))
+}
+
+/// Removes the temporary files of unfinished writes to `path`, as far as it can.
+pub fn remove_drafts(path: &Path) {
+    let Ok(destination) = resolve(path) else { return };
+    let (prefix, entries) = (draft_prefix(&destination), destination.parent().map(fs::read_dir));
+    for entry in entries.into_iter().flatten().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(&prefix) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// Resolving links replaces the file that a link names, and keeps the link.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|_| path::absolute(path))
+}
+
+/// Hashed, because the destination's own name may already be as long as a name can be.
+fn draft_prefix(destination: &Path) -> String {
+    let name = destination.file_name().unwrap_or_default().as_encoded_bytes();
+    format!(".locdep-{}-", &hex_digest(Sha256::new_with_prefix(name))[..12])
 }
 
 /// Fails if `output` is one of `inputs` under any name, or a file that an input folder holds.
@@ -52,8 +79,7 @@ struct Draft {
 
 impl Draft {
     fn begin(path: &Path) -> Result<Self> {
-        // Resolving links replaces the file that a link names, and keeps the link.
-        let destination = path.canonicalize().or_else(|_| path::absolute(path))?;
+        let destination = resolve(path)?;
         let old = fs::metadata(&destination).ok();
         let ends_in_separator = path.to_string_lossy().ends_with(path::is_separator);
         ensure!(
@@ -68,7 +94,7 @@ impl Draft {
         ensure!(folder.is_dir(), "there is no folder {}; create it first", folder.display());
         // The crate's own files are private to their owner; `create_new` follows the umask.
         let file = tempfile::Builder::new()
-            .prefix(".locdep-")
+            .prefix(&draft_prefix(&destination))
             .make_in(&folder, |path| File::create_new(path))?;
         if let Some(old) = old {
             file.as_file().set_permissions(old.permissions())?;

@@ -23,6 +23,8 @@ pub const DATA_HELP: &str = "A scene (balls, digits, moving-mnist, rooms), or a 
 
 /// The most clips or frames that an option takes.
 pub const MAX_COUNT: u64 = 10_000_000;
+/// Every clip's scores wait in memory, to be summed in order.
+pub const MAX_SCORED_CLIPS: u64 = 1_000_000;
 const MAX_THREADS: u64 = 1024;
 
 /// Parses a count from 1 to `most`.
@@ -35,7 +37,7 @@ pub struct ModelArgs {
     /// A .safetensors file that `train` or `adapt` wrote
     pub model: PathBuf,
     /// Whose location parameters to use; `inspect MODEL` lists the sites
-    /// [default: the only site, else the average of all]
+    /// [default: the one named after the data, else the average of all]
     #[arg(long, value_name = "NAME")]
     pub site: Option<String>,
 }
@@ -58,11 +60,25 @@ impl ModelArgs {
         Ok(site)
     }
 
+    /// [`ModelArgs::site`], but without `--site` a recording uses the site that is named after it.
+    pub fn site_for<'m>(&self, model: &'m TrainedModel, recording: &Path) -> Result<Cow<'m, Site>> {
+        let names = [recording.as_os_str(), recording.file_stem().unwrap_or_default()];
+        let own =
+            names.iter().find_map(|name| model.sites.iter().find(|site| **name == *site.name));
+        match own.filter(|_| self.site.is_none() && model.sites.len() > 1) {
+            Some(site) => {
+                note(format!("Using the site {:?}; --site chooses another.", site.name));
+                Ok(Cow::Borrowed(site))
+            }
+            None => self.site(model),
+        }
+    }
+
     /// A site of the model for each site of `data`. Without `--site`, each room uses its own.
     pub fn sites<'m>(&self, model: &'m TrainedModel, data: &Data) -> Result<Vec<Cow<'m, Site>>> {
         let names = match data {
             Data::Scene(scene) if !scene.rooms().is_empty() => scene.site_names(),
-            _ => return Ok(vec![self.site(model)?]),
+            _ => return Ok(vec![self.site_for(model, Path::new(data.name()))?]),
         };
         if self.site.is_some() {
             return Ok(vec![self.site(model)?; names.len()]);

@@ -9,6 +9,7 @@ use locdep::speed::Speed;
 
 use super::args::Threads;
 use super::print::{print, print_json};
+use super::supervise::parse_time;
 
 /// Time a model's streaming step and its training on this machine
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ pub struct Bench {
     #[arg(long)]
     json: bool,
     /// How long to measure
-    #[arg(long, default_value = "4s", value_parser = humantime::parse_duration)]
+    #[arg(long, default_value = "4s", value_parser = parse_time)]
     time: Duration,
     /// Clips in a training step [default: as for `train`]
     #[arg(long, value_name = "N")]

@@ -8,11 +8,10 @@ use locdep::eval::Evaluation;
 use locdep::scoring::Scorer;
 use serde::Serialize;
 
-use super::args::{ClipArgs, DATA_HELP, DataOptions, ModelArgs, Threads, count_up_to};
+use super::args::{
+    ClipArgs, DATA_HELP, DataOptions, MAX_SCORED_CLIPS, ModelArgs, Threads, count_up_to,
+};
 use super::print::{escaped, note, print, print_json};
-
-/// Every clip's scores wait in memory, to be summed in order.
-const MAX_CLIPS: u64 = 1_000_000;
 
 /// Score a model's forecasts by horizon, beside baselines
 ///
@@ -31,7 +30,8 @@ pub struct Eval {
     #[arg(long)]
     json: bool,
     /// The most clips to score, taken evenly from the data
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = count_up_to(MAX_CLIPS))]
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    #[arg(value_parser = count_up_to(MAX_SCORED_CLIPS))]
     clips: usize,
     #[command(flatten)]
     clip: ClipArgs,

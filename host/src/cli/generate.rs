@@ -12,6 +12,7 @@ use locdep::sequences::{FileKind, PICTURE_CLIPS};
 
 use super::args::{MAX_COUNT, check_scene_options, count_up_to};
 use super::print::{escaped, note};
+use super::signals::discard_on_signal;
 
 /// Write clips of a scene, or a long recording of a room, as an array or as pictures
 #[derive(clap::Args)]
@@ -92,6 +93,7 @@ impl Generate {
         if self.occluded && scene.mask().is_none() {
             note(format!("{} has no bars, so --occluded hides nothing.", self.scene));
         }
+        discard_on_signal(&self.out)?;
         write_atomically(&self.out, |file| generation.write(kind, file))?;
         if let Some(labels) = &self.labels {
             write_atomically(labels, |file| generation.write_labels(file))?;

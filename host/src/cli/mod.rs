@@ -10,6 +10,8 @@ mod generate;
 mod inspect;
 mod predict;
 pub mod print;
+mod reproduce;
+pub mod signals;
 pub mod supervise;
 mod train;
 mod watch;
@@ -36,6 +38,7 @@ enum Command {
     Watch(watch::Watch),
     Adapt(adapt::Adapt),
     Bench(bench::Bench),
+    Reproduce(reproduce::Reproduce),
     Completions(completions::Completions),
 }
 
@@ -51,6 +54,7 @@ impl Cli {
             Command::Watch(command) => command.run(),
             Command::Adapt(command) => command.run(),
             Command::Bench(command) => command.run(),
+            Command::Reproduce(command) => command.run(),
             Command::Completions(command) => command.run(),
         }
     }

@@ -9,6 +9,7 @@ use locdep::sequences::FileKind;
 
 use super::args::{DATA_HELP, DataOptions, MAX_COUNT, ModelArgs, Threads, count_up_to};
 use super::print::{escaped, note};
+use super::signals::discard_on_signal;
 
 /// Forecast frames, and write them as an array or as pictures
 ///
@@ -56,6 +57,7 @@ impl Predict {
         let sites = self.model.sites(&model, &data)?;
         let request = Request { context, horizon, all, clips };
         let prediction = Prediction::new(&model, &sites, &data, request, kind)?;
+        discard_on_signal(&self.out)?;
         write_atomically(&self.out, |file| prediction.write(file))?;
         note(escaped(&format!(
             "Wrote {}. Clips: {}. Frames shown: {}. Frames forecast after those: {}.",

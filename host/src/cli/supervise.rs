@@ -13,6 +13,7 @@ use locdep::eval::significant;
 use locdep::train::{Ending, Progress, Trainer};
 
 use super::print::note;
+use super::signals::{INTERRUPTED, on_signal};
 
 const BAR_LENGTH: f32 = 1000.0;
 const BAR_EVERY: Duration = Duration::from_millis(100);
@@ -20,9 +21,6 @@ const LINE_EVERY: Duration = Duration::from_secs(5);
 /// Checkpoints are spaced so that writing them takes about a two-hundredth of the run.
 const WORK_PER_CHECKPOINT: u32 = 200;
 const LONGEST_WITHOUT_CHECKPOINT: Duration = Duration::from_secs(30);
-
-/// The exit code after a signal: what shells report for Ctrl-C.
-pub const INTERRUPTED: u8 = 130;
 
 static STOP: AtomicBool = AtomicBool::new(false);
 
@@ -49,13 +47,13 @@ pub fn supervise(trainer: &mut Trainer, checkpoint: &Path) -> Result<Ending> {
     let mut installed = Ok(());
     HANDLER.call_once(|| {
         // A second signal does not wait. Files are written atomically, so none is left half done.
-        installed = ctrlc::set_handler(|| {
+        installed = on_signal(|| {
             if STOP.swap(true, Ordering::Relaxed) {
                 std::process::exit(INTERRUPTED.into());
             }
         });
     });
-    installed.context("cannot listen for Ctrl-C")?;
+    installed?;
 
     let mut display = Display::new()?;
     let (mut next_checkpoint, mut recoveries) = (Instant::now(), trainer.progress().recoveries);
@@ -63,18 +61,33 @@ pub fn supervise(trainer: &mut Trainer, checkpoint: &Path) -> Result<Ending> {
         let (progress, now) = (trainer.progress(), Instant::now());
         if std::mem::replace(&mut recoveries, progress.recoveries) < progress.recoveries {
             let step = progress.steps;
-            display.say(&format!("The loss was not finite at step {step}; going back to the last good state at half the rate."));
+            display.say(&format!(
+                "The loss was not finite at step {step}; going back to the last good state at \
+                 half the rate."
+            ));
         }
         display.update(progress, now);
         if now >= next_checkpoint {
             trainer.save_checkpoint(checkpoint)?;
-            next_checkpoint = Instant::now() + (now.elapsed() * WORK_PER_CHECKPOINT).min(LONGEST_WITHOUT_CHECKPOINT);
+            let pause = (now.elapsed() * WORK_PER_CHECKPOINT).min(LONGEST_WITHOUT_CHECKPOINT);
+            next_checkpoint = Instant::now() + pause;
         }
-        Ok(if STOP.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        Ok(if STOP.load(Ordering::Relaxed) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        })
     });
     display.bar.inspect(ProgressBar::finish_and_clear);
     let ending = ending?;
     trainer.save_checkpoint(checkpoint)?;
+    let Progress { skipped, steps, .. } = *trainer.progress();
+    if skipped > 0 {
+        note(format!(
+            "Skipped {skipped} of {steps} steps, whose loss or gradient was not finite; \
+             a lower --rate may train better."
+        ));
+    }
     Ok(ending)
 }
 

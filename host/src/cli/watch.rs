@@ -118,7 +118,8 @@ impl Watch {
         let remark = Data::Recording(Box::new(opening)).match_units(&mut model);
         remark.iter().for_each(|remark| note(format!("Frame 0 of {}", escaped(remark))));
 
-        let (site, forecaster) = (self.model.site(&model)?, Forecaster::new(&model)?);
+        let (site, forecaster) =
+            (self.model.site_for(&model, &self.data)?, Forecaster::new(&model)?);
         let mut arena = forecaster.arena()?;
         let mut watcher = self.watcher(&forecaster, &site, &mut arena)?;
         log.watch(&mut watcher, first)?;

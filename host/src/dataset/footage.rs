@@ -119,6 +119,7 @@ impl Footage {
         notes: &mut Vec<String>,
     ) -> Result<()> {
         let (before, whole_clips) = ([0, 1, 2].map(|split| self.clips(split)), self.whole_clips);
+        let first_sequence = self.sequences.len();
         let units = |frames: &Frames| if whole_clips { 1 } else { frames.len() };
         let total: usize = recording.sequences.iter().map(units).sum();
         let [validation, test] = part.cuts().map(|cut| total * cut / 100);
@@ -159,6 +160,16 @@ impl Footage {
             if whole_clips { "" } else { " in a row" },
             self.clip_frames,
         );
+        for (pieces, purpose) in self.pieces.iter().zip(["training", "validation", "the test"]) {
+            let own = || pieces.iter().filter(|piece| piece.sequence >= first_sequence);
+            let mut values =
+                own().flat_map(|piece| self.sequences[piece.sequence].span(piece.frames.clone()));
+            ensure!(
+                own().next().is_none() || values.any(|value| value.is_finite()),
+                "{} has no seen pixel in its part for {purpose}; check --mask and --no-data",
+                recording.name
+            );
+        }
         Ok(())
     }
 

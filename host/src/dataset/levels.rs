@@ -78,7 +78,9 @@ impl Levels {
         );
         ensure!(
             (range[1] - range[0]).is_normal(),
-            "values from {:e} to {:e} are beyond float32; rescale them, or name the wild one with --no-data",
+            "the values of {}, from {:e} to {:e}, are beyond float32; rescale them, or name the \
+             wild one with --no-data",
+            site_names.join(", "),
             range[0],
             range[1]
         );

@@ -36,13 +36,20 @@ impl Comparison {
         Picture::row(&(0..self.truth.len()).map(column).collect::<Vec<_>>())
     }
 
+    /// Frame `time` as the model got it.
+    pub fn input(&self, time: usize) -> Vec<f32> {
+        let mut input = self.truth.frame(time).to_vec();
+        if time >= self.context {
+            input.fill(f32::NAN);
+        }
+        self.mask.iter().for_each(|mask| hide(&mut input, self.truth.shape.channels, mask));
+        input
+    }
+
     fn panels(&self, time: usize, side: usize) -> [Picture; 4] {
         let (shape, truth, [low, high]) = (self.truth.shape, self.truth.frame(time), self.range);
         let unseen = vec![f32::NAN; shape.len()];
-        let mut input = if time < self.context { truth } else { &unseen }.to_vec();
-        if let Some(mask) = &self.mask {
-            hide(&mut input, shape.channels, mask);
-        }
+        let input = self.input(time);
         let forecast = time.checked_sub(1).map_or(&unseen[..], |at| self.forecast.frame(at));
         let error: Vec<f32> = forecast.iter().zip(truth).map(|(ours, real)| ours - real).collect();
         let natural = Palette::Natural { low, high };

@@ -17,6 +17,7 @@ use locdep_core::Shape;
 use crate::eval::Evaluation;
 use crate::output::write_atomically;
 pub use comparison::{Comparison, FRAME_TIME};
+pub(crate) use page::data_url;
 pub use palette::Palette;
 pub use picture::{Picture, write_gif};
 pub use plot::{Line, Plot};

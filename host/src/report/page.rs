@@ -67,7 +67,7 @@ fn surprise_plot(surprise: &Surprise) -> Plot {
     }
 }
 
-fn data_url(
+pub(crate) fn data_url(
     format: &str,
     write: impl FnOnce(&mut Vec<u8>) -> Result<()>,
 ) -> askama::Result<String> {
@@ -99,7 +99,8 @@ impl Page<'_> {
             Picture::of_channels(&map.values, map.shape, Palette::diverging_over(&map.values));
         let side = if planes.len() <= 3 { PANEL_SIDE } else { THUMBNAIL_SIDE };
         let planes: Vec<_> = planes.iter().map(|plane| plane.magnified_to(side)).collect();
-        png_url(&Picture::grid(&planes, CHANNELS_A_ROW))
+        let rows = planes.len().div_ceil(CHANNELS_A_ROW);
+        png_url(&Picture::grid(&planes, planes.len().div_ceil(rows)))
     }
 
     fn number(&self, value: &f32) -> String {

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use image::codecs::png::PngEncoder;
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{Rgb, RgbImage, imageops};
 use locdep_core::Shape;
 
@@ -67,6 +67,13 @@ impl Picture {
         }))
     }
 
+    /// With white `rows` below it, to set it off from the next picture of a column.
+    pub fn spaced(&self, rows: u32) -> Self {
+        let mut sheet = RgbImage::from_pixel(self.0.width(), self.0.height() + rows, Rgb([255; 3]));
+        imageops::replace(&mut sheet, &self.0, 0, 0);
+        Self(sheet)
+    }
+
     /// Side by side, with a thin gap.
     pub fn row(pictures: &[impl Borrow<Self>]) -> Self {
         Self::grid(pictures, pictures.len())
@@ -89,7 +96,10 @@ impl Picture {
     }
 
     pub fn write_png(&self, writer: impl Write) -> Result<()> {
-        Ok(self.0.write_with_encoder(PngEncoder::new(writer))?)
+        // Few colours and repeated pixels compress best unfiltered.
+        let encoder =
+            PngEncoder::new_with_quality(writer, CompressionType::Default, FilterType::NoFilter);
+        Ok(self.0.write_with_encoder(encoder)?)
     }
 }
 

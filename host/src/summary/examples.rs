@@ -15,19 +15,21 @@ const CANDIDATES: usize = 300;
 
 /// Forecasts of test clips in which much moves. Those of an endless scene are its first that move.
 pub(super) fn liveliest(scorer: &Scorer) -> Result<Vec<Comparison>> {
+    choose(scorer.dataset.source()).into_iter().map(|index| example(scorer, index)).collect()
+}
+
+/// Test clip `index` beside its forecast.
+pub fn example(scorer: &Scorer, index: u64) -> Result<Comparison> {
     let (source, facts) = (scorer.dataset.source(), &scorer.dataset.facts);
     let (shape, mut arena) = (source.shape(), scorer.forecaster.arena()?);
-    let compare = |index| {
-        let mut values = vec![0.0; source.frames() * shape.len()];
-        let site = &scorer.sites[source.fill(Split::Test, index, &mut values)];
-        let mut shown = values[..facts.context * shape.len()].to_vec();
-        scorer.mask.iter().for_each(|mask| hide(&mut shown, shape.channels, mask));
-        let mut forecast = Frames { shape, values: vec![0.0; values.len() - shape.len()] };
-        scorer.forecaster.forecast(site, &mut arena, &shown, &mut forecast.values)?;
-        let (range, truth) = (display_range(&values, facts.range), Frames { shape, values });
-        Ok(Comparison { truth, forecast, context: facts.context, mask: scorer.mask.clone(), range })
-    };
-    choose(source).into_iter().map(compare).collect()
+    let mut values = vec![0.0; source.frames() * shape.len()];
+    let site = &scorer.sites[source.fill(Split::Test, index, &mut values)];
+    let mut shown = values[..facts.context * shape.len()].to_vec();
+    scorer.mask.iter().for_each(|mask| hide(&mut shown, shape.channels, mask));
+    let mut forecast = Frames { shape, values: vec![0.0; values.len() - shape.len()] };
+    scorer.forecaster.forecast(site, &mut arena, &shown, &mut forecast.values)?;
+    let (range, truth) = (display_range(&values, facts.range), Frames { shape, values });
+    Ok(Comparison { truth, forecast, context: facts.context, mask: scorer.mask.clone(), range })
 }
 
 fn choose(source: &dyn ClipSource) -> Vec<u64> {

@@ -14,6 +14,7 @@ use crate::report::Report;
 use crate::scoring::Scorer;
 pub use activations::{Activation, activation_sheet, activations};
 pub use description::{Description, Layer, facts};
+pub use examples::example;
 pub use maps::location_maps;
 
 /// All of a report that does not come from the training run or the alarm: the scores, example

@@ -22,6 +22,20 @@ struct Description {
     optimiser: Counters,
 }
 
+impl Progress {
+    /// Whether training could have come here, and can go on without overflow.
+    fn is_valid(&self) -> bool {
+        let counts = [self.steps, self.clips, self.skipped, self.elapsed.as_secs()];
+        self.kept < self.history.len()
+            && self.history.iter().all(|sample| sample.clips <= self.clips)
+            && counts.into_iter().all(|count| count < 1 << 60)
+            && self.pending.1 < u32::MAX / 2
+            && (0.0..=1.0).contains(&self.fraction)
+            && self.failures < super::FAILURES_BEFORE_RECOVERY
+            && self.recoveries <= super::MAX_RECOVERIES
+    }
+}
+
 /// Read back from text, as a stored copy is, so that equal floats compare equal.
 fn settings(trainer: &Trainer) -> Result<Value> {
     let dataset = trainer.dataset;
@@ -41,10 +55,21 @@ fn difference(name: &str, stored: &Value, given: &Value) -> Option<String> {
             .iter()
             .zip(b.values())
             .find_map(|((name, stored), given)| difference(name, stored, given)),
+        // Two variants of an enum.
+        (Value::Object(a), Value::Object(b)) if a.len() == 1 && b.len() == 1 => {
+            let (stored, given) = (a.keys().next()?, b.keys().next()?);
+            Some(format!("its {name} was {stored}, and now it is {given}"))
+        }
         _ if stored == given => None,
         _ if name == "fingerprints" => Some("its recordings had other frames".into()),
-        _ => Some(format!("its {name} was {stored}, and now it is {given}")),
+        _ => Some(format!("its {name} was {}, and now it is {}", shown(stored), shown(given))),
     }
+}
+
+/// Settings are float32, and JSON has widened them.
+fn shown(value: &Value) -> String {
+    let float = value.as_f64().filter(|_| value.is_f64());
+    float.map_or_else(|| value.to_string(), |float| (float as f32).to_string())
 }
 
 pub(super) fn write(trainer: &Trainer, path: &Path) -> Result<()> {
@@ -67,9 +92,8 @@ pub(super) fn read(trainer: &mut Trainer, path: &Path) -> Result<()> {
         if let Some(difference) = difference("settings", &settings, &given) {
             bail!("{difference}; resume with the same data and settings, or start a new run");
         }
-        let fits =
-            progress.kept < progress.history.len() && optimiser.fits(&trainer.optimiser.counters);
-        ensure!(fits && progress.recoveries <= super::MAX_RECOVERIES, "its counters are not valid");
+        let fits = progress.is_valid() && optimiser.fits(&trainer.optimiser.counters);
+        ensure!(fits, "its counters are not valid");
         let own = PARAMETERS.into_iter().zip([
             &mut trainer.parameters,
             &mut trainer.average,

@@ -54,6 +54,8 @@ pub struct Progress {
     pub kept: usize,
     /// How often training went back to its last good state and halved its rate.
     pub recoveries: u32,
+    /// Steps that were left out because their loss or gradient was not finite.
+    pub skipped: u64,
     failures: u32,
     /// The losses since the last sample, their number, and the fraction at that sample.
     pending: (f32, u32, f32),
@@ -228,6 +230,7 @@ impl<'a> Trainer<'a> {
         let progress = &mut self.progress;
         (progress.steps, progress.clips) = (steps + 1, clips + self.recipe.batch as u64);
         if !applied {
+            progress.skipped += 1;
             progress.failures += 1;
             return if progress.failures < FAILURES_BEFORE_RECOVERY {
                 Ok(())

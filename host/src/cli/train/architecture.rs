@@ -4,6 +4,11 @@ use anyhow::{Result, bail};
 use clap::ValueEnum;
 use locdep_core::{Architecture, Location, Loss, Pgp, Shape, Spec, Vln, Warp};
 
+use crate::cli::args::count_up_to;
+
+/// Far beyond what trains on a CPU.
+const MAX_WIDTH: u64 = 512;
+
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Kind {
     /// Forecasts where each patch goes, and shifts it there
@@ -38,7 +43,7 @@ pub struct ModelOptions {
     #[arg(long, value_name = "MODE")]
     location: Option<LocationMode>,
     /// Channels of warp's coarsest grid, of vln's layers, or of pgp's factors
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = count_up_to(MAX_WIDTH))]
     width: Option<usize>,
     /// warp: how often the encoder halves the frame, 1 to 5 [default: suits the frame]
     #[arg(long, value_name = "N")]

@@ -18,8 +18,8 @@ pub struct FolderOptions {
     /// Go on with the run in --out, or with the latest one on this data under runs/
     #[arg(long)]
     pub resume: bool,
-    /// Replace the run in --out
-    #[arg(long, requires = "out", conflicts_with = "resume")]
+    /// Replace the run in --out, unless --resume goes on with it
+    #[arg(long, requires = "out")]
     overwrite: bool,
 }
 

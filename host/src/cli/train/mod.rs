@@ -17,7 +17,7 @@ use locdep::train::{Budget, Ending, MAX_BATCH, Recipe, Trainer};
 use locdep::watch::calibrate;
 use locdep_core::Network;
 
-use super::args::{ClipArgs, DataOptions, Threads, count_up_to};
+use super::args::{ClipArgs, DataOptions, MAX_SCORED_CLIPS, Threads, count_up_to};
 use super::print::{escaped, note, print};
 use super::supervise::{parse_time, supervise};
 use architecture::ModelOptions;
@@ -52,6 +52,9 @@ pub struct Train {
     /// The peak learning rate [default: 0.004]
     #[arg(long)]
     rate: Option<f32>,
+    /// The most test clips to score [default: 1000, or fewer for a large model]
+    #[arg(long, value_name = "N", value_parser = count_up_to(MAX_SCORED_CLIPS))]
+    test_clips: Option<usize>,
     #[command(flatten)]
     clip: ClipArgs,
     #[command(flatten)]
@@ -96,14 +99,16 @@ impl Train {
         let mut model = trainer.model();
         // Saved first, so that a failure to calibrate loses no training.
         model.save(&files.model)?;
+        // A report of an earlier model would mislead.
+        let _ = std::fs::remove_file(&files.report);
         calibrate(&mut model, &dataset)?;
         model.save(&files.model)?;
         if ending == Ending::Interrupted {
             return Err(files.interruption(trainer.progress().steps));
         }
         note(page::outcome(trainer.progress(), ending));
-        let evaluation =
-            score(&model, &dataset, Split::Test, page::test_clips(&network, &dataset))?;
+        let test_clips = self.test_clips.unwrap_or(page::test_clips(&network, &dataset));
+        let evaluation = score(&model, &dataset, Split::Test, test_clips)?;
         let summary = format!("Units: {}.\n\n{evaluation}", dataset.facts.units);
         page::report(&self.sources.title(), (&trainer, &recipe), (&model, &dataset), evaluation)?
             .write(&files.report)?;
