@@ -1,6 +1,7 @@
 """Streaming on one thread beside ONNX Runtime and tract."""
 
 import hashlib
+import logging
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -25,6 +26,7 @@ def export_with_pytorch(files: Files) -> Path:
     key = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     path = WORKSPACE / "target" / "peers" / f"torch-{torch.__version__}-{key}.onnx"
     if not path.exists():
+        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
         twin = twins.load(files.model, torch.contiguous_format)
         example = torch.tensor(files.frames[:1]), *twin.reset(1).values()
         program = torch.onnx.export(twins.Step(twin).eval(), example, verbose=False)

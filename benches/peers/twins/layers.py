@@ -20,6 +20,16 @@ def ramps(height: int, width: int) -> Tensor:
     return torch.stack(torch.meshgrid(*axes, indexing="xy"))[None]
 
 
+def pad_edges(x: Tensor, before: int, below: int, right: int) -> Tensor:
+    if torch.compiler.is_exporting() or not torch.compiler.is_compiling():
+        return F.pad(x, (before, right, before, below), "replicate")
+    # PyTorch 2.16 cannot compile that operator's gradient in channels last. This form also fuses.
+    for axis, after in (2, below), (3, right):
+        first, last = x.narrow(axis, 0, 1), x.narrow(axis, -1, 1)
+        x = torch.cat([*[first] * before, x, *[last] * after], axis)
+    return x
+
+
 class Kernel(nn.Module):
     """The parameters and the geometry of a convolution or of its transpose."""
 
@@ -59,7 +69,7 @@ class Conv(Kernel):
         if self.edge and self.span > 1:
             rest = self.span - self.stride - self.margin
             below, right = (rest + -side % self.stride for side in x.shape[2:])
-            x, zeros = F.pad(x, (self.margin, right, self.margin, below), "replicate"), 0
+            x, zeros = pad_edges(x, self.margin, below, right), 0
         x = F.conv2d(x, self.weight, self.bias, self.stride, zeros, self.dilation)
         if self.location is None:
             return x

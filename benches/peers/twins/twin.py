@@ -59,9 +59,13 @@ class Twin(nn.Module):
         """The raw forecast, and a state from which the model can observe or run free."""
         raise NotImplementedError
 
+    def dense(self, x: Tensor) -> Tensor:
+        """One channel lies alike in both formats, but unequal strides would compile twice."""
+        return x.clone(memory_format=self.layout if x.shape[1] > 1 else torch.contiguous_format)
+
     def zeros(self, batch: int, channels: int, halvings: int = 0) -> Tensor:
         sides = (-(-side // 2**halvings) for side in (self.height, self.width))
-        return torch.empty(batch, channels, *sides, memory_format=self.layout).zero_()
+        return self.dense(torch.zeros(batch, channels, *sides))
 
     def with_coordinates(self, *frames: Tensor) -> list[Tensor]:
         return [*frames, *(x.expand(len(frames[0]), -1, -1, -1) for x in self.coordinates)]
@@ -93,7 +97,7 @@ class Twin(nn.Module):
     def by_time(self, clips: Tensor) -> list[Tensor]:
         """The frames of `(B, T, H, W, C)`."""
         frames = clips.permute(1, 0, 4, 2, 3)
-        return [frame.clone(memory_format=self.layout) for frame in frames]
+        return [self.dense(frame) for frame in frames]
 
     def start(self, batch: int) -> State:
         # With a gradient like every later state, the first step needs no compiled graph of its own.
