@@ -15,9 +15,6 @@ pub struct Gradients<'a> {
     pub location: Option<&'a mut [f32]>,
 }
 
-/// Gradients of values lie in an arena with the plan of a stream's.
-const PLANNED: Places = Places::Arena { spare: None };
-
 /// A backward pass in progress.
 pub(crate) struct Backward<'a, 'g> {
     model: &'a Model<'a>,
@@ -42,7 +39,7 @@ impl Operands<'_, '_> {
         if !self.learning.has(value) {
             return None;
         }
-        let gradient = self.arena.get_mut(PLANNED.of(self.network, value));
+        let gradient = self.arena.get_mut(Places::Gradients.of(self.network, value));
         if !self.filled.has(value) {
             gradient.fill(0.0);
             self.filled.insert(value);
@@ -114,7 +111,7 @@ impl<'a, 'g> Backward<'a, 'g> {
             if !(learning.has(node.output()) && self.filled.union(scored).has_any(outputs())) {
                 continue;
             }
-            let [first, second] = PLANNED.outputs(network, node);
+            let [first, second] = Places::Gradients.outputs(network, node);
             let (mut d_outputs, rest) = carve(arena, [first, second, 0..0]);
             for (value, gradient) in outputs().zip(&mut d_outputs) {
                 if !self.filled.has(value) {
@@ -155,7 +152,10 @@ impl<'a, 'g> Backward<'a, 'g> {
         let network = self.model.network;
         let later = core::mem::take(&mut self.filled);
         for state in network.states().iter().filter(|state| later.has(state.old)) {
-            let (from, to) = (PLANNED.of(network, state.old), PLANNED.of(network, state.new));
+            let (from, to) = (
+                Places::Gradients.of(network, state.old),
+                Places::Gradients.of(network, state.new),
+            );
             if from != to {
                 arena.copy_within(from, to.start);
             }

@@ -26,7 +26,7 @@ impl Builder {
             has_background: false,
             nodes: [Node::EMPTY; Network::MAX_NODES],
             node_count: 0,
-            grids: [Grid { shape: Shape::new(1, 1, 1), in_arena: 0, in_tape: 0 };
+            grids: [Grid { shape: Shape::new(1, 1, 1), in_arena: 0, in_tape: 0, in_gradients: 0 };
                 Network::MAX_VALUES],
             value_count: 0,
             states: [State { name: "", old: Value(0), new: Value(0) }; Network::MAX_STATES],
@@ -38,6 +38,7 @@ impl Builder {
             prepared_len: 0,
             state_len: 0,
             arena_len: 0,
+            gradients_len: 0,
             output_at: 0,
             step_len: 0,
         };

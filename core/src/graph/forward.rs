@@ -68,6 +68,12 @@ impl Model<'_> {
             network.nodes().iter().filter(|node| needed.has_any(node.outputs().iter().copied()))
         {
             let [first, second] = places.outputs(network, node);
+            let mut inputs = node.inputs();
+            if node.in_place && matches!(places, Places::Arena { .. }) {
+                let input = places.of(network, inputs[0]);
+                memory.copy_within(input.clone(), first.end - input.len());
+                inputs = &[];
+            }
             let ([output, second, scratch], rest) =
                 carve(memory, [first, second, places.scratch(network, node)]);
             let read = |value| rest.get(places.of(network, value));
@@ -78,7 +84,7 @@ impl Model<'_> {
                 }
                 Duty::Copy(value) => output.copy_from_slice(read(value)),
                 Duty::Run => {
-                    let inputs: Inputs = node.inputs().iter().copied().map(read).collect();
+                    let inputs: Inputs = inputs.iter().copied().map(read).collect();
                     let frame = pass.frame.unwrap_or_default();
                     self.run(
                         node,

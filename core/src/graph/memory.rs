@@ -10,6 +10,8 @@ use crate::layers::Room;
 pub(crate) enum Places {
     /// As planned. `spare` is the start of ample scratch, where the arena has that.
     Arena { spare: Option<usize> },
+    /// The values' gradients, as planned.
+    Gradients,
     /// Each in a place of its own: the states before and after the step, and the other values.
     /// Scratch comes first.
     Tape { old: usize, new: usize, step: usize, scratch_len: usize },
@@ -20,6 +22,7 @@ impl Places {
         let grid = &network.grids[value.index()];
         let start = match self {
             Self::Arena { .. } => grid.in_arena as usize,
+            Self::Gradients => grid.in_gradients as usize,
             Self::Tape { old, new, step, .. } => {
                 let state = network.states().iter().find_map(|state| {
                     (state.old == value).then_some(old).or((state.new == value).then_some(new))
@@ -38,6 +41,7 @@ impl Places {
             Self::Arena { spare: None } => {
                 (node.scratch_at as usize, network.node_scratch_len(node, Room::Least, false))
             }
+            Self::Gradients => (0, 0),
             Self::Tape { scratch_len, .. } => (0, scratch_len),
         };
         start..start + len

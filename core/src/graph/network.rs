@@ -15,12 +15,13 @@ pub struct State {
     pub new: Value,
 }
 
-/// A value's shape, and its offsets in a stream's arena and in one step of a tape.
+/// A value's shape, and its offsets in a stream's arena, in one step of a tape, and among gradients.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Grid {
     pub shape: Shape,
     pub in_arena: u32,
     pub in_tape: u32,
+    pub in_gradients: u32,
 }
 
 /// The nodes of a model and the plan of their memory; it holds no parameters. Make one with a
@@ -44,6 +45,7 @@ pub struct Network {
     pub(super) prepared_len: usize,
     pub(super) state_len: usize,
     pub(super) arena_len: usize,
+    pub(crate) gradients_len: usize,
     pub(super) output_at: usize,
     pub(super) step_len: usize,
 }

@@ -112,6 +112,8 @@ pub struct Node {
     pub after_frames: u8,
     /// Whether an earlier node of this name owns the parameters.
     pub tied: bool,
+    /// Whether, in a stream's arena, its input is first moved to the end of its output.
+    pub(super) in_place: bool,
     pub(super) inputs: [Value; ConvLayer::MAX_INPUTS],
     pub(super) input_count: u8,
     pub(super) outputs: [Value; 2],
@@ -131,6 +133,7 @@ impl Node {
         otherwise: None,
         after_frames: 0,
         tied: false,
+        in_place: false,
         inputs: [Value(0); ConvLayer::MAX_INPUTS],
         input_count: 0,
         outputs: [Value(0); 2],

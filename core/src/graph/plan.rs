@@ -2,7 +2,10 @@
 //!
 //! In a stream's arena, values whose lifetimes do not meet share floats, and even a state's slot
 //! is lent out between its last read and its next write. Gradients live exactly as long as their
-//! values, in reverse, so the same plan serves the backward pass. On a tape nothing is shared.
+//! values, in reverse, so they are planned alike. On a tape nothing is shared.
+//!
+//! A transposed convolution holds a coarse grid and a fine one at once, which is often a step's
+//! peak. Where that makes the arena smaller, it overwrites its input.
 
 use super::{Network, Value};
 use crate::kernels::LINE;
@@ -15,6 +18,7 @@ struct Block {
     len: u32,
     first: u8,
     last: u8,
+    pinned: bool,
     placed: bool,
 }
 
@@ -33,7 +37,7 @@ const fn lines(len: usize) -> usize {
 }
 
 const fn block(len: usize, first: u8, last: u8) -> Block {
-    Block { at: 0, len: lines(len) as u32, first, last, placed: false }
+    Block { at: 0, len: lines(len) as u32, first, last, pinned: false, placed: false }
 }
 
 impl Network {
@@ -48,17 +52,42 @@ impl Network {
     }
 
     pub(super) const fn plan(&mut self) {
-        let mut blocks = self.lifetimes();
-        self.pin_states(&mut blocks);
-        self.arena_len = place(&mut blocks);
-        self.output_at = blocks[OUTPUT].at as usize;
+        self.gradients_len = self.plan_arena(false);
         let mut index = 0;
         while index < self.value_count {
-            self.grids[index].in_arena = blocks[index].at;
+            self.grids[index].in_gradients = self.grids[index].in_arena;
             if !self.is_state(Value(index as u8)) {
                 self.grids[index].in_tape = self.step_len as u32;
-                self.step_len += blocks[index].len as usize;
+                self.step_len += lines(self.grids[index].shape.len());
             }
+            index += 1;
+        }
+        self.arena_len = self.plan_arena(true);
+        if self.arena_len >= self.gradients_len {
+            self.arena_len = self.plan_arena(false);
+        }
+    }
+
+    /// Places values, scratch and the output in a stream's arena, and returns its length.
+    const fn plan_arena(&mut self, in_place: bool) -> usize {
+        let mut blocks = self.lifetimes();
+        self.pin_states(&mut blocks);
+        let mut index = 0;
+        while index < self.node_count {
+            let node = &self.nodes[index];
+            let input = &mut blocks[node.inputs[0].index()];
+            self.nodes[index].in_place = in_place
+                && matches!(self.conv_layer(node), Some(layer) if layer.can_run_in_place())
+                && input.last as usize == index + 1
+                && !(node.observes || node.residual.is_some() || self.is_state(node.inputs[0]));
+            input.last -= self.nodes[index].in_place as u8;
+            index += 1;
+        }
+        let len = place_best(&mut blocks);
+        self.output_at = blocks[OUTPUT].at as usize;
+        index = 0;
+        while index < self.value_count {
+            self.grids[index].in_arena = blocks[index].at;
             index += 1;
         }
         index = 0;
@@ -66,6 +95,7 @@ impl Network {
             self.nodes[index].scratch_at = blocks[SCRATCH + index].at;
             index += 1;
         }
+        len
     }
 
     const fn is_state(&self, value: Value) -> bool {
@@ -119,12 +149,12 @@ impl Network {
         while index < self.state_count {
             let (old, new) = (self.states[index].old.index(), self.states[index].new.index());
             let at = self.state_len as u32;
-            blocks[old] = Block { at, placed: true, ..blocks[old] };
+            blocks[old] = Block { at, pinned: true, ..blocks[old] };
             blocks[new].last = END;
             // A new value is written into the slot if the old one is dead by then; else the
             // step ends by copying it there.
             if blocks[new].first > blocks[old].last {
-                blocks[new] = Block { at, placed: true, ..blocks[new] };
+                blocks[new] = Block { at, pinned: true, ..blocks[new] };
             } else {
                 blocks[SLOTS + index] = Block { first: END, last: END, ..blocks[old] };
             }
@@ -135,9 +165,26 @@ impl Network {
     }
 }
 
-/// Puts each block, largest first, at the lowest offset that is free for its lifetime.
-const fn place(blocks: &mut Blocks) -> usize {
-    while let Some(next) = largest_unplaced(blocks) {
+/// Which blocks are placed first. Neither order is always the better one.
+#[derive(Clone, Copy)]
+enum Order {
+    Largest,
+    Longest,
+}
+
+const fn place_best(blocks: &mut Blocks) -> usize {
+    let (largest, longest) = (place(blocks, Order::Largest), place(blocks, Order::Longest));
+    if longest < largest { longest } else { place(blocks, Order::Largest) }
+}
+
+/// Puts each block that is not pinned at the lowest offset that is free for its lifetime.
+const fn place(blocks: &mut Blocks, order: Order) -> usize {
+    let mut index = 0;
+    while index < blocks.len() {
+        blocks[index].placed = blocks[index].pinned;
+        index += 1;
+    }
+    while let Some(next) = first_unplaced(blocks, order) {
         let Block { len, first, last, .. } = blocks[next];
         let (mut at, mut index) = (LINE as u32, 0);
         while index < blocks.len() {
@@ -148,7 +195,7 @@ const fn place(blocks: &mut Blocks) -> usize {
                 (at, index) = (other.at + other.len, 0);
             }
         }
-        blocks[next] = Block { at, len, first, last, placed: true };
+        blocks[next] = Block { at, placed: true, ..blocks[next] };
     }
     let (mut end, mut index) = (0, 0);
     while index < blocks.len() {
@@ -159,11 +206,16 @@ const fn place(blocks: &mut Blocks) -> usize {
     end as usize
 }
 
-const fn largest_unplaced(blocks: &Blocks) -> Option<usize> {
+const fn first_unplaced(blocks: &Blocks, order: Order) -> Option<usize> {
     let (mut best, mut most, mut index) = (None, 0, 0);
     while index < blocks.len() {
-        if !blocks[index].placed && blocks[index].len > most {
-            (best, most) = (Some(index), blocks[index].len);
+        let Block { len, first, last, placed, .. } = blocks[index];
+        let rank = match order {
+            Order::Largest => len as u64,
+            Order::Longest => len as u64 * (1 + (last - first) as u64),
+        };
+        if !placed && rank > most {
+            (best, most) = (Some(index), rank);
         }
         index += 1;
     }

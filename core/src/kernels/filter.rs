@@ -1,6 +1,6 @@
 //! One-dimensional filters in which every column has taps of its own.
 
-use super::lanes::{Cursor, Lanes, cover, unrolled};
+use super::lanes::{Lanes, Span, cover, unrolled};
 use super::{Cpu, SCALAR, vectorised};
 
 /// `output[i·output_step + x] = Σⱼ taps[first_tap + j·tap_step + x] · source[i·row_step + j·step + x]`
@@ -20,21 +20,18 @@ pub(crate) struct Filter {
 impl Filter {
     #[inline(never)]
     pub fn apply(&self, cpu: Cpu, [taps, source]: [&[f32]; 2], output: &mut [f32]) {
-        let (this, mut top) = (*self, 0);
+        let mut top = 0;
         // Several rows at once hide the latency of the sums.
-        vectorised!(cpu, |simd| cover!(simd, this.columns, |span| while top < this.rows {
-            if SCALAR || matches!(this.rows - top, 0..=4 | 7 | 8) {
-                for at in span.cursors() {
-                    this.abreast::<_, 4>(at, top, [taps, source], output);
-                }
-                top += 4;
-            } else {
-                for at in span.cursors() {
-                    this.abreast::<_, 6>(at, top, [taps, source], output);
-                }
-                top += 6;
-            }
-        }));
+        vectorised!(
+            cpu,
+            |simd| cover!(simd, self.columns, least: 4, |span| while top < self.rows {
+                top += if SCALAR || matches!(self.rows - top, 0..=4 | 7 | 8) {
+                    self.abreast::<_, 4>(span, top, [taps, source], output)
+                } else {
+                    self.abreast::<_, 6>(span, top, [taps, source], output)
+                };
+            })
+        );
     }
 
     /// The adjoint of [`Filter::apply`] in its source, to which it adds.
@@ -45,8 +42,7 @@ impl Filter {
                 let (mut tap, mut to) = (at.plus(self.first_tap), at.plus(i * self.row_step));
                 for _ in 0..self.len {
                     to.put(source, tap.get(taps).fma(value, to.get(source)));
-                    tap.index = tap.index.wrapping_add_signed(self.tap_step);
-                    to = to.plus(self.step);
+                    (tap, to) = (tap.plus(self.tap_step as usize), to.plus(self.step));
                 }
             }
         }));
@@ -67,33 +63,32 @@ impl Filter {
         }
     }
 
-    /// `N` rows from `top` on; where they run out, the last repeats.
+    /// Writes `N` rows from `top` on, and returns `N`. Where they run out, the last repeats.
     #[inline(always)]
     fn abreast<V: Lanes, const N: usize>(
         self,
-        at: Cursor<V>,
+        span: Span<V>,
         top: usize,
         [taps, source]: [&[f32]; 2],
         output: &mut [f32],
-    ) {
-        let (span, last) = ((self.len - 1) * self.step + V::WIDTH, self.rows - 1);
-        let mut windows = [&source[..span]; N];
-        unrolled!(
-            n < N,
-            windows[n] = &source[(top + n).min(last) * self.row_step + at.index..][..span]
-        );
-        let mut sums = [at.all(0.0); N];
-        // Offsets of 32 bits cannot overflow, which leaves one comparison for each bounds check.
-        let (mut tap, mut offset) = ((self.first_tap + at.index) as u32, 0_u32);
-        for _ in 0..self.len {
-            let factor = V::read(at.simd, taps, tap as usize);
-            unrolled!(
-                n < N,
-                sums[n] = V::read(at.simd, windows[n], offset as usize).fma(factor, sums[n])
-            );
-            tap = tap.wrapping_add(self.tap_step as u32);
-            offset = offset.wrapping_add(self.step as u32);
+    ) -> usize {
+        let reach = (self.len - 1) * self.step + self.columns;
+        let (mut windows, mut targets) = ([&source[..reach]; N], [0; N]);
+        unrolled!(n < N, {
+            let row = (top + n).min(self.rows - 1);
+            (windows[n], targets[n]) =
+                (&source[row * self.row_step..][..reach], row * self.output_step);
+        });
+        for at in span.cursors() {
+            let (mut tap, mut from, mut sums) =
+                (at.plus(self.first_tap), at.plus(0), [at.all(0.0); N]);
+            for _ in 0..self.len {
+                let factor = tap.get(taps);
+                unrolled!(n < N, sums[n] = from.get(windows[n]).fma(factor, sums[n]));
+                (tap, from) = (tap.plus(self.tap_step as usize), from.plus(self.step));
+            }
+            unrolled!(n < N, at.plus(targets[n]).put(output, sums[n]));
         }
-        unrolled!(n < N, at.plus((top + n).min(last) * self.output_step).put(output, sums[n]));
+        N
     }
 }

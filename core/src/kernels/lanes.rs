@@ -252,11 +252,11 @@ impl<V: Lanes> Cursor<V> {
         V::WIDTH
     }
 
-    /// The place `offset` floats further on. All offsets fit in 32 bits, and saying so leaves one
+    /// The place `offset` floats further on. All offsets fit in 31 bits, and saying so leaves one
     /// comparison for each bounds check.
     #[inline(always)]
     pub fn plus(self, offset: usize) -> Self {
-        Self { index: (self.index + offset) as u32 as usize, ..self }
+        Self { index: self.index.wrapping_add(offset) & (u32::MAX >> 1) as usize, ..self }
     }
 }
 
@@ -298,6 +298,11 @@ impl<V: Lanes> Span<V> {
         })
     }
 
+    #[inline(always)]
+    pub fn zero(self) -> V {
+        V::all(self.simd, 0.0)
+    }
+
     /// 1 in the lanes at `at` that no earlier vector covers, else 0.
     #[inline(always)]
     pub fn fresh(self, at: Cursor<V>) -> V {
@@ -315,8 +320,14 @@ impl<V: Lanes> Span<V> {
 
 /// Runs `$body` once, with the [`Span`] of the widest vectors that `$len` floats fill. For short
 /// rows, such as a pixel's 28 channels, that takes fewer vectors than a [`sweep!`].
+///
+/// Where there is no vector unit, `least: 4` still takes four floats at a time, for a short body
+/// that its bounds checks would outweigh.
 macro_rules! cover {
-    ($simd:ident, $len:expr, |$span:ident| $body:expr) => {{
+    ($simd:ident, $len:expr, |$span:ident| $body:expr) => {
+        cover!($simd, $len, least: 1, |$span| $body)
+    };
+    ($simd:ident, $len:expr, least: $least:literal, |$span:ident| $body:expr) => {{
         use $crate::kernels::lanes::{One, Span, width_of};
         let len = $len;
         if width_of($simd) >= 16 && len >= 16 {
@@ -325,7 +336,7 @@ macro_rules! cover {
         } else if width_of($simd) >= 8 && len >= 8 {
             let $span = Span::<fearless_simd::f32x8<_>> { simd: $simd, len };
             $body
-        } else if width_of($simd) >= 4 && len >= 4 {
+        } else if (width_of($simd) >= 4 || $least == 4) && len >= 4 {
             let $span = Span::<fearless_simd::f32x4<_>> { simd: $simd, len };
             $body
         } else {

@@ -9,6 +9,7 @@ pub(crate) mod lanes;
 pub(crate) mod math;
 pub(crate) mod pointwise;
 pub(crate) mod product;
+pub(crate) mod sliding;
 pub(crate) mod softmax;
 pub(crate) mod spectra;
 pub(crate) mod transforms;
@@ -32,18 +33,22 @@ pub(crate) const LINE: usize = 16;
 
 /// The instruction set that kernels run on.
 #[derive(Clone, Copy, Debug)]
-pub struct Cpu(pub(crate) Level);
+pub struct Cpu {
+    pub(crate) level: Level,
+    scalar: bool,
+}
 
 impl Cpu {
     /// With the `std` feature, the best that this processor has; without, the best that the build
     /// may assume.
     pub fn detect() -> Self {
-        Self(Level::try_detect().unwrap_or(Level::baseline()))
+        Self { level: Level::try_detect().unwrap_or(Level::baseline()), scalar: SCALAR }
     }
 
-    /// Every instruction set that [`Cpu::detect`] allows, best first.
+    /// Every instruction set that [`Cpu::detect`] allows, best first. The last runs the
+    /// convolutions of microcontrollers, so that a desktop can test those.
     pub fn all() -> impl Iterator<Item = Self> {
-        let best = Self::detect().0;
+        let best = Self::detect().level;
         #[cfg(target_arch = "x86_64")]
         let levels = [
             best.as_avx512().map(Level::Avx512),
@@ -53,7 +58,15 @@ impl Cpu {
         ];
         #[cfg(not(target_arch = "x86_64"))]
         let levels = [Some(best)];
-        levels.into_iter().flatten().map(Self)
+        let vectors = levels.into_iter().flatten().filter(|_| !SCALAR);
+        vectors
+            .map(|level| Self { level, scalar: false })
+            .chain([Self { level: best, scalar: true }])
+    }
+
+    /// Whether to use the kernels for processors with no vector unit.
+    pub(crate) const fn is_scalar(self) -> bool {
+        SCALAR || self.scalar
     }
 }
 
@@ -61,7 +74,7 @@ impl Cpu {
 /// calls with `$simd` must be `#[inline(always)]`, and closures must not touch vectors.
 macro_rules! vectorised {
     ($cpu:expr, |$simd:ident| $body:expr) => {
-        fearless_simd::dispatch!($cpu.0, $simd => $body)
+        fearless_simd::dispatch!($cpu.level, $simd => $body)
     };
 }
 pub(crate) use vectorised;

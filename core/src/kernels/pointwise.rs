@@ -13,8 +13,8 @@ pub(crate) fn add_scaled(cpu: Cpu, to: &mut [f32], factor: f32, from: &[f32]) {
 
 /// Fills `to` with copies of `pattern`.
 pub(crate) fn repeat(to: &mut [f32], pattern: &[f32]) {
-    to[..pattern.len()].copy_from_slice(pattern);
-    let mut done = pattern.len();
+    let mut done = pattern.len().min(to.len());
+    to[..done].copy_from_slice(&pattern[..done]);
     while done < to.len() {
         let more = done.min(to.len() - done);
         to.copy_within(..more, done);
@@ -76,7 +76,7 @@ impl Runs {
 
     /// Fills each run of `to` with one float of `from`.
     pub fn spread(self, cpu: Cpu, from: &[f32], to: &mut [f32]) {
-        vectorised!(cpu, |simd| cover!(simd, self.len, |span| for at in span.cursors() {
+        vectorised!(cpu, |simd| cover!(simd, self.len, least: 4, |span| for at in span.cursors() {
             for (source, target) in self.starts(0) {
                 at.plus(target).put(to, at.all(from[source]));
             }

@@ -12,13 +12,13 @@ use super::{Cpu, SCALAR, vectorised};
 
 /// Offsets listed at a time, on the stack. `ROWS` is a multiple of every tile's height.
 const ROWS: usize = if SCALAR { 32 } else { 240 };
-const DEPTH: usize = if SCALAR { 144 } else { 288 };
+const DEPTH: usize = if SCALAR { 96 } else { 288 };
 
 /// The height of the tile that takes a few last rows.
 const SHORT: usize = 4;
 
 /// Floats of depth at a time where they are contiguous and the loop's own work would show.
-const RUN: usize = if SCALAR { 8 } else { 4 };
+const RUN: usize = 4;
 
 /// Rows in a tile of one vector, where they are neighbours and so need only one pointer.
 const ADJACENT: usize = 16;
@@ -123,11 +123,7 @@ impl Block<'_> {
         let rows = 0..self.targets.len();
         if const { SCALAR } {
             for first in 0..self.columns / 4 {
-                if self.depth_has_runs {
-                    self.tiles::<One<S>, 4, 4, RUN>(simd, 4 * first, rows.clone());
-                } else {
-                    self.tiles::<One<S>, 4, 4, 1>(simd, 4 * first, rows.clone());
-                }
+                self.tiles::<One<S>, 4, 4, 1>(simd, 4 * first, rows.clone());
             }
         }
         if const { SCALAR } || self.columns < 4 {

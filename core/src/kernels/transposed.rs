@@ -1,7 +1,8 @@
 //! Two ways to multiply by the weights' transpose: making it, and doing without.
 
-use super::lanes::unrolled;
+use super::lanes::{Lanes, cover, unrolled};
 use super::walk::Walk;
+use super::{Cpu, vectorised};
 
 /// Turns `from`, `[rows][columns]`, into `[columns][step]`. The padding keeps what it held.
 pub(crate) fn transpose(from: &[f32], columns: usize, to: &mut [f32], step: usize) {
@@ -69,4 +70,17 @@ pub(crate) fn scatter_dots(
 fn four_rows(matrix: &[f32], count: usize, len: usize) -> [&[f32]; 4] {
     let row = |index: usize| &matrix[index.min(count - 1) * len..][..len];
     [row(0), row(1), row(2), row(3)]
+}
+
+/// `output[i] = base + rows[i] · weights`.
+pub(crate) fn dots(cpu: Cpu, [rows, weights]: [&[f32]; 2], base: f32, output: &mut [f32]) {
+    vectorised!(cpu, |simd| cover!(simd, weights.len(), |span| {
+        for (row, output) in rows.chunks_exact(weights.len()).zip(output) {
+            let mut sum = span.zero();
+            for at in span.cursors() {
+                sum = at.get(row).fma(at.get(weights) * span.fresh(at), sum);
+            }
+            *output = base + sum.total();
+        }
+    }));
 }

@@ -1,9 +1,10 @@
 //! Convolution and transposed convolution.
 
+use super::scalar::Scalar;
 use super::window::{Gather, Outer, Window};
 use super::winograd::Winograd;
 use super::{Activation, InputGradients, LocationBias, Padding, Room};
-use crate::kernels::pointwise::{add_rows, add_scaled, repeat};
+use crate::kernels::pointwise::{add_rows, add_scaled};
 use crate::kernels::product::Onto;
 use crate::{Cpu, Shape};
 
@@ -190,7 +191,13 @@ impl ConvLayer {
         }
     }
 
-    /// Convolves `inputs`, joined by channel.
+    /// Whether [`ConvLayer::forward`] can overwrite its input.
+    pub const fn can_run_in_place(&self) -> bool {
+        self.transposed && self.window().can_spread_in_place()
+    }
+
+    /// Convolves `inputs`, joined by channel. Given none, a layer that
+    /// [can run in place](ConvLayer::can_run_in_place) finds its input at the end of `output`.
     pub fn forward(
         &self,
         cpu: Cpu,
@@ -209,11 +216,11 @@ impl ConvLayer {
             }
             activation.forward(cpu, output);
         };
-        if self.transposed {
-            repeat(output, bias);
-            let target = (&mut [Some(&mut *output)] as _, &[self.output.channels][..]);
-            window.scatter(cpu, inputs[0], [kernel, prepared], target, scratch);
-            finish(output, 0);
+        if let Some(scalar) = Scalar::new(cpu, window, self.transposed, scratch.len()) {
+            scalar.forward((inputs, weights), [output, scratch], &finish);
+        } else if self.transposed {
+            let operands = (inputs.first().copied(), [kernel, prepared], bias);
+            window.spread(cpu, operands, [output, scratch], &finish);
         } else if let Some((winograd, prepared)) = self.winograd_with(prepared, scratch) {
             winograd.forward(cpu, (inputs, [prepared, bias]), [output, scratch], &finish);
         } else {

@@ -13,6 +13,8 @@ mod lstm;
 mod pair;
 mod patches;
 mod pool;
+mod scalar;
+mod scatter;
 mod sensor;
 mod shift;
 mod window;

@@ -2,6 +2,7 @@
 
 use crate::kernels::pointwise::Runs;
 use crate::kernels::product::{Onto, Product};
+use crate::kernels::transposed::dots;
 use crate::kernels::walk::Walk;
 use crate::kernels::{Cpu, DESKTOP, LINE};
 
@@ -36,12 +37,43 @@ impl<'a> Patches<'a> {
         (weights, onto): (&'a [f32], Onto<'a>),
         dense: &mut [f32],
     ) {
-        self.product([self.pixels, self.patch], columns, weights, onto).write(cpu, dense);
+        match onto {
+            Onto::Row(&[bias]) if self.is_matrix_by_vector() => {
+                dots(cpu, [self.staged, weights], bias, dense)
+            }
+            _ => self.product([self.pixels, self.patch], columns, weights, onto).write(cpu, dense),
+        }
     }
 
     /// The first `columns` of `d_weights += patchesᵀ · dense`.
     pub fn outer(self, cpu: Cpu, columns: usize, dense: &'a [f32], d_weights: &mut [f32]) {
-        self.product([self.patch, self.pixels], columns, dense, Onto::Output).write(cpu, d_weights);
+        let mut product = self.product([self.patch, self.pixels], columns, dense, Onto::Output);
+        if self.is_matrix_by_vector() {
+            let (one, len) = (Walk::line(1, 0), self.patch.len());
+            let (left, depth) = (dense, Walk::line(dense.len(), 1));
+            let (right, right_step, columns) = (self.staged, len, len);
+            product = Product {
+                left,
+                rows: one,
+                depth,
+                right,
+                right_step,
+                columns,
+                targets: one,
+                ..product
+            };
+        }
+        product.write(cpu, d_weights);
+    }
+
+    /// Whether patches follow each other and face one channel, as in a last 1×1 layer. Vectors then
+    /// run along the patches.
+    fn is_matrix_by_vector(&self) -> bool {
+        let (len, Walk { counts, steps }) = (self.patch.len(), self.pixels);
+        DESKTOP
+            && self.channels == 1
+            && self.patch.counts[2] == len
+            && steps[1..] == [counts[2] * len, len]
     }
 }
 

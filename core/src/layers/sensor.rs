@@ -22,6 +22,13 @@ pub struct Sensor<'a> {
 }
 
 impl Sensor<'_> {
+    /// With slices whose length the compiler knows, which spares the loops their bounds checks.
+    #[inline(always)]
+    fn cut(&self, len: usize) -> Self {
+        let background = self.background.get(..len).unwrap_or_default();
+        Self { hidden: &self.hidden[..len], background, ..*self }
+    }
+
     #[inline(always)]
     fn background<V: Lanes>(&self, at: Cursor<V>) -> V {
         if self.background.is_empty() { at.all(0.0) } else { at.get(self.background) }
@@ -42,10 +49,14 @@ impl Sensor<'_> {
 
     /// Scales `frame`, and takes its unseen values from `fill`, or makes them zero.
     pub fn read(&self, cpu: Cpu, frame: &[f32], fill: Option<&[f32]>, output: &mut [f32]) {
-        vectorised!(cpu, |simd| sweep!(simd, output.len(), |at| {
-            let fill = if let Some(fill) = fill { at.get(fill) } else { at.all(0.0) };
-            at.put(output, self.if_seen(at, frame, self.scaled(at, frame), fill));
-        }));
+        vectorised!(cpu, |simd| {
+            let len = output.len();
+            let (this, frame, fill) = (self.cut(len), &frame[..len], fill.map(|fill| &fill[..len]));
+            sweep!(simd, len, |at| {
+                let fill = if let Some(fill) = fill { at.get(fill) } else { at.all(0.0) };
+                at.put(output, this.if_seen(at, frame, this.scaled(at, frame), fill));
+            });
+        });
     }
 
     /// Adds to the gradient of [`Sensor::read`]'s `fill`.
@@ -57,9 +68,11 @@ impl Sensor<'_> {
 
     /// Writes 1 where `frame` is seen and 0 elsewhere.
     pub fn seen(&self, cpu: Cpu, frame: &[f32], output: &mut [f32]) {
-        vectorised!(cpu, |simd| sweep!(simd, output.len(), |at| {
-            at.put(output, self.if_seen(at, frame, at.all(1.0), at.all(0.0)));
-        }));
+        vectorised!(cpu, |simd| {
+            let (this, frame) = (self.cut(output.len()), &frame[..output.len()]);
+            sweep!(simd, frame.len(), |at| at
+                .put(output, this.if_seen(at, frame, at.all(1.0), at.all(0.0))));
+        });
     }
 
     /// Adds the values of `from` that no fixed occluder hides to `to`. It is its own adjoint.

@@ -31,8 +31,9 @@ struct Parts<'a> {
     kernels: &'a mut [f32],
     /// `[2][taps][row]`: each column's kernel across, and down.
     taps: &'a mut [f32],
-    /// `[band rows][row]`, filtered across.
+    /// `[band rows][row]`, filtered across. Its gradient has zeros on either side of each row.
     between: &'a mut [f32],
+    /// The band, and in the end its gradient.
     staged: &'a mut [f32],
 }
 
@@ -63,15 +64,20 @@ impl Shift {
 
     /// Floats of scratch for `forward`. `backward` takes twice as many.
     pub const fn scratch_len(self) -> usize {
-        let [kernels, taps, between, staged] = self.lens();
-        (kernels + taps + between + staged).next_multiple_of(LINE)
+        let ([kernels, taps, between, staged], d_between) = (self.lens(false), self.lens(true)[2]);
+        let rest = if between + staged > d_between { between + staged } else { d_between };
+        padded(kernels + taps + rest)
     }
 
-    const fn lens(self) -> [usize; 4] {
-        let (band, taps) = (self.band(0).shape, self.taps());
-        // The gradient of the band is gathered from `between` with a margin of zeros on each side.
-        let between = band.height * self.row_step() + padded(self.margins());
-        [taps * self.kernel_step(), 2 * taps * self.row_step(), between, band.len()]
+    /// The lengths of the [`Parts`], or of their gradients.
+    const fn lens(self, gradients: bool) -> [usize; 4] {
+        let (band, step) = (self.band(0).shape, self.row_step());
+        let (between, staged) = if gradients {
+            (padded(self.margins()) + band.height * self.gradient_step(), 0)
+        } else {
+            (band.height * step, band.len())
+        };
+        [self.taps() * self.kernel_step(), 2 * self.taps() * step, between, staged]
     }
 
     /// Floats of padding in a row of the band.
@@ -84,9 +90,14 @@ impl Shift {
         padded(2 * self.logits().width)
     }
 
-    /// Floats between rows of [`Parts::taps`] and [`Parts::between`]: whole cells, and a margin.
+    /// Floats between rows of [`Parts::taps`] and [`Parts::between`]: whole cells.
     const fn row_step(self) -> usize {
-        padded(self.logits().width * self.cell * self.frame.channels + self.margins())
+        padded(self.logits().width * self.cell * self.frame.channels)
+    }
+
+    /// Floats between rows of the gradient of [`Parts::between`].
+    const fn gradient_step(self) -> usize {
+        padded(self.frame.row_len() + self.margins())
     }
 
     /// The padded rows that row `cell_row` of cells reads.
@@ -121,8 +132,8 @@ impl Shift {
     }
 
     /// Padding is read, though never to any effect, so it starts as zeros.
-    fn split(self, scratch: &mut [f32]) -> Parts<'_> {
-        let [kernels, taps, between, staged] = self.lens();
+    fn split(self, scratch: &mut [f32], gradients: bool) -> Parts<'_> {
+        let [kernels, taps, between, staged] = self.lens(gradients);
         scratch[..kernels + taps + between].fill(0.0);
         let (kernels, rest) = scratch.split_at_mut(kernels);
         let (taps, rest) = rest.split_at_mut(taps);
@@ -159,7 +170,7 @@ impl Shift {
         output: &mut [f32],
         scratch: &mut [f32],
     ) {
-        let mut parts = self.split(scratch);
+        let mut parts = self.split(scratch, false);
         for (cell_row, logits) in logits.chunks_exact(self.logits().row_len()).enumerate() {
             let band = self.band(cell_row);
             self.filter_across(cpu, &band, [frame, logits], &mut parts);
@@ -178,7 +189,7 @@ impl Shift {
         scratch: &mut [f32],
     ) {
         let (values, gradients) = scratch.split_at_mut(self.scratch_len());
-        let (mut parts, mut d) = (self.split(values), self.split(gradients));
+        let (mut parts, mut d) = (self.split(values, false), self.split(gradients, true));
         for (cell_row, logits) in logits.chunks_exact(self.logits().row_len()).enumerate() {
             let band = self.band(cell_row);
             self.filter_across(cpu, &band, [frame, logits], &mut parts);
@@ -197,9 +208,9 @@ impl Shift {
                 );
             }
             if let Some(d_frame) = d_inputs.get(0) {
-                self.band_backward(cpu, &band, parts.taps, &mut d);
-                band.fold_sides(cpu, d.staged);
-                band.drain(cpu, d.staged, 0, d_frame);
+                self.band_backward(cpu, &band, &mut parts, d.between);
+                band.fold_sides(cpu, parts.staged);
+                band.drain(cpu, parts.staged, 0, d_frame);
             }
         }
     }
@@ -215,10 +226,19 @@ impl Shift {
         let ([across, down], step) = (self.filters(band), self.row_step());
         let d_between = &mut d.between[padded(self.margins())..];
         d_between.fill(0.0);
-        down.spread(cpu, [parts.taps, d_output], d_between);
+        let wide = self.gradient_step();
+        Filter { row_step: wide, step: wide, ..down }.spread(
+            cpu,
+            [parts.taps, d_output],
+            d_between,
+        );
         let (d_across, d_down) = d.taps.split_at_mut(down.first_tap);
         down.of_taps(step).apply(cpu, [d_output, parts.between], d_down);
-        across.of_taps(step).apply(cpu, [d_between, parts.staged], d_across);
+        Filter { output_step: wide, ..across }.of_taps(step).apply(
+            cpu,
+            [d_between, parts.staged],
+            d_across,
+        );
     }
 
     /// From `d.taps` to the gradient of a row of logits.
@@ -237,19 +257,23 @@ impl Shift {
         }
     }
 
-    /// From `d.between` to `d.staged`. Each float gathers from the columns that read it, with their
+    /// Replaces the band by its gradient. Each float gathers from the columns that read it, with their
     /// taps; scattering would stall on stores that overlap.
-    fn band_backward(self, cpu: Cpu, band: &Band, taps: &[f32], d: &mut Parts) {
+    fn band_backward(self, cpu: Cpu, band: &Band, parts: &mut Parts, d_between: &[f32]) {
         let (across, row_len) = (self.filters(band)[0], band.shape.row_len());
         let adjoint = Filter {
             columns: row_len,
             first_tap: (self.taps() - 1) * self.row_step() - self.margins(),
             tap_step: across.step as isize - across.tap_step,
-            row_step: self.row_step(),
+            row_step: self.gradient_step(),
             output_step: row_len,
             ..across
         };
-        adjoint.apply(cpu, [taps, &d.between[padded(self.margins()) - self.margins()..]], d.staged);
-        d.staged[across.rows * row_len..].fill(0.0);
+        adjoint.apply(
+            cpu,
+            [parts.taps, &d_between[padded(self.margins()) - self.margins()..]],
+            parts.staged,
+        );
+        parts.staged[across.rows * row_len..].fill(0.0);
     }
 }

@@ -3,14 +3,13 @@
 use core::ops::Range;
 
 use super::patches::{Leftovers, Patches};
-use super::{InputGradients, Padding, Room};
+use super::{Padding, Room};
 use crate::Shape;
 use crate::kernels::band::Band;
-use crate::kernels::pointwise::Runs;
-use crate::kernels::product::{Batch, Onto, Product};
-use crate::kernels::transposed::{scatter_dots, transpose};
+use crate::kernels::product::Onto;
+use crate::kernels::transposed::transpose;
 use crate::kernels::walk::Walk;
-use crate::kernels::{Cpu, LINE, SCALAR, vector_width};
+use crate::kernels::{Cpu, LINE, vector_width};
 
 /// Dense pixels in a band, given ample room: enough to pay for its margins, and still in the cache.
 const AMPLE_PIXELS: usize = 480;
@@ -29,7 +28,7 @@ pub(super) struct Window {
 }
 
 impl Window {
-    const fn span(&self) -> usize {
+    pub const fn span(&self) -> usize {
         (self.kernel - 1) * self.dilation + 1
     }
 
@@ -43,7 +42,7 @@ impl Window {
         self.patched.channels * if self.dilation == 1 { self.kernel } else { 1 }
     }
 
-    const fn runs_across(&self) -> usize {
+    pub const fn runs_across(&self) -> usize {
         if self.dilation == 1 { 1 } else { self.kernel }
     }
 
@@ -66,7 +65,7 @@ impl Window {
     }
 
     /// Whether the patches tile the grid exactly, so that one input is its own band.
-    const fn is_unpadded(&self) -> bool {
+    pub const fn is_unpadded(&self) -> bool {
         self.band(0, self.dense.height).shape.equals(self.patched) && self.margin() == 0
     }
 
@@ -86,11 +85,11 @@ impl Window {
 
     /// Whether runs are too short to fill vectors. Patches are then scattered onto strips: a
     /// column of the band for each dense column, one run wide, in which a patch is contiguous.
-    const fn has_strips(&self) -> bool {
+    pub const fn has_strips(&self) -> bool {
         self.dilation == 1 && self.kernel > 1 && self.run_len() < 2 * LINE
     }
 
-    const fn strip_len(&self, band: &Band) -> usize {
+    pub const fn strip_len(&self, band: &Band) -> usize {
         band.shape.height * self.run_len()
     }
 
@@ -98,7 +97,8 @@ impl Window {
     pub const fn scratch_len(&self, room: Room) -> usize {
         let band = self.band(0, self.rows(room));
         if matches!(room, Room::Least) {
-            return band.shape.len();
+            // The scalar kernel wants a little to spare.
+            return band.shape.len().saturating_add(band.shape.width);
         }
         let strips = if self.has_strips() {
             self.dense.width.saturating_mul(self.strip_len(&band))
@@ -110,16 +110,15 @@ impl Window {
             None => 0,
         };
         // Whole lines, for what follows the band.
-        band.shape.len().saturating_add(LINE).saturating_add(if strips > leftovers {
-            strips
-        } else {
-            leftovers
-        })
+        band.shape
+            .len()
+            .saturating_add(LINE + band.shape.width)
+            .saturating_add(if strips > leftovers { strips } else { leftovers })
     }
 
     /// The transposed weights are `[parts][dense channels][padded part]`, where a part is what is
     /// contiguous of a patch: returns their number and length.
-    const fn parts(&self) -> (usize, usize) {
+    pub const fn parts(&self) -> (usize, usize) {
         if self.has_strips() {
             (1, self.kernel * self.run_len())
         } else {
@@ -162,7 +161,7 @@ impl Window {
     }
 
     /// Bands as tall as `scratch` allows, each with its floats of the dense side.
-    fn bands(&self, scratch: usize) -> impl Iterator<Item = (Band, Range<usize>)> {
+    pub fn bands(&self, scratch: usize) -> impl Iterator<Item = (Band, Range<usize>)> {
         let ample = scratch >= self.scratch_len(Room::Ample);
         let rows = self.rows(if ample { Room::Ample } else { Room::Least });
         (0..self.dense.height).step_by(rows).map(move |top| {
@@ -172,7 +171,7 @@ impl Window {
     }
 
     /// Where each patch starts in `band`, and where its floats lie from there.
-    fn walks(&self, band: &Band) -> [Walk; 2] {
+    pub fn walks(&self, band: &Band) -> [Walk; 2] {
         let (row_len, channels) = (band.shape.row_len(), band.shape.channels);
         let rows = (band.shape.height - self.span()) / self.stride + 1;
         let pixels =
@@ -231,82 +230,6 @@ impl Window {
             }
         }
     }
-
-    /// Adds `dense · weightsᵀ` to the patches of `targets`, which have `channels` each.
-    pub fn scatter(
-        &self,
-        cpu: Cpu,
-        dense: &[f32],
-        weights: [&[f32]; 2],
-        (targets, channels): (&mut dyn InputGradients, &[usize]),
-        scratch: &mut [f32],
-    ) {
-        let in_place = channels.len() == 1 && self.is_unpadded();
-        for (band, rows) in self.bands(scratch.len()) {
-            let (staged, strips) = split(scratch, &band);
-            if in_place && let Some(target) = targets.get(0) {
-                let target = &mut target[band.top * self.patched.row_len()..];
-                self.scatter_band(cpu, &band, (&dense[rows], weights), [target, strips]);
-                continue;
-            }
-            staged.fill(0.0);
-            self.scatter_band(cpu, &band, (&dense[rows], weights), [staged, strips]);
-            drain(cpu, &band, staged, (targets, channels));
-        }
-    }
-
-    fn scatter_band(
-        &self,
-        cpu: Cpu,
-        band: &Band,
-        (dense, [weights, prepared]): (&[f32], [&[f32]; 2]),
-        [staged, strips]: [&mut [f32]; 2],
-    ) {
-        let ([pixels, patch], channels) = (self.walks(band), self.dense.channels);
-        let (run_len, strip_len) = (self.run_len(), self.strip_len(band));
-        let strips =
-            strips.get_mut(..if self.has_strips() { self.dense.width * strip_len } else { 0 });
-        let Some(strips) = strips.filter(|_| !SCALAR && !prepared.is_empty()) else {
-            return scatter_dots([dense, weights], channels, [pixels, patch], staged);
-        };
-        let columns = self.parts().1;
-        let mut product = Product {
-            left: dense,
-            rows: Walk::line(pixels.len(), channels),
-            depth: Walk::line(channels, 1),
-            right: prepared,
-            right_step: columns.next_multiple_of(LINE),
-            columns,
-            targets: pixels,
-            onto: Onto::Output,
-        };
-        if self.has_strips() {
-            strips.fill(0.0);
-            product.targets.steps = [0, self.stride * run_len, strip_len];
-            product.write(cpu, strips);
-            let runs = Runs {
-                count: band.shape.height,
-                len: run_len,
-                from_step: run_len,
-                to_step: band.shape.row_len(),
-            };
-            for (x, strip) in strips.chunks_exact(strip_len).enumerate() {
-                runs.add(cpu, strip, &mut staged[x * pixels.steps[2]..]);
-            }
-            return;
-        }
-        let part = channels * product.right_step;
-        let down = Batch {
-            count: self.kernel,
-            left: 0,
-            right: self.runs_across() * part,
-            output: patch.steps[0],
-        };
-        for x in 0..self.runs_across() {
-            product.right = &prepared[x * part..];
-            product.write_batch(cpu, down, &mut staged[x * patch.steps[1]..]);
-        }
-    }
 }
 
 /// `dense = onto + patches · weights`, and then `finish` with each band of `dense` and its start.
@@ -324,23 +247,6 @@ pub(super) struct Outer<'a> {
 }
 
 /// The band, and the rest of `scratch` from the next line on.
-fn split<'a>(scratch: &'a mut [f32], band: &Band) -> (&'a mut [f32], &'a mut [f32]) {
+pub(super) fn split<'a>(scratch: &'a mut [f32], band: &Band) -> (&'a mut [f32], &'a mut [f32]) {
     scratch.split_at_mut(band.shape.len().next_multiple_of(LINE).min(scratch.len()))
-}
-
-/// Adds the gradient of a band to `targets`, which have `channels` each.
-pub(super) fn drain(
-    cpu: Cpu,
-    band: &Band,
-    staged: &mut [f32],
-    (targets, channels): (&mut dyn InputGradients, &[usize]),
-) {
-    band.fold_sides(cpu, staged);
-    let mut first = 0;
-    for (index, own) in channels.iter().enumerate() {
-        if let Some(target) = targets.get(index) {
-            band.drain(cpu, staged, first, target);
-        }
-        first += own;
-    }
 }

@@ -8,7 +8,8 @@
 use core::ops::Range;
 
 use super::InputGradients;
-use super::window::{Window, drain};
+use super::scatter::drain;
+use super::window::Window;
 use crate::Shape;
 use crate::kernels::band::Band;
 use crate::kernels::product::{Batch, Onto, Product};

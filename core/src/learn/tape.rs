@@ -27,7 +27,7 @@ pub struct TapeSize {
 impl TapeSize {
     /// The floats that a tape for `network` needs. Saturates.
     pub const fn len(self, network: &Network) -> usize {
-        self.values_len(network).saturating_add(network.arena_len(Room::Least))
+        self.values_len(network).saturating_add(network.gradients_len)
     }
 
     /// The layers' scratch, a state before and after each step, and the other values.

@@ -65,6 +65,38 @@ fn wide_layer() -> impl Strategy<Value = (ConvLayer, Vec<usize>)> {
 }
 
 #[test]
+fn a_transposed_convolution_can_overwrite_its_input() {
+    let layers = conv_layer().prop_map(|(layer, _)| {
+        let output = layer.input.with_channels(1 + layer.conv.channels % 5);
+        let input =
+            output.shrunk(layer.conv.stride.into()).with_channels(layer.input.channels.min(8));
+        let conv = Conv { channels: output.channels, location: LocationBias::None, ..layer.conv };
+        ConvLayer { conv, transposed: true, input, output }
+    });
+    let layers = layers.prop_filter("it cannot", ConvLayer::can_run_in_place);
+    for_all(128, (layers, any::<u64>()), |(layer, seed)| {
+        let random = &mut Random::new(seed);
+        let (input, weights) =
+            (random.floats(layer.input.len(), 1.0), random.floats(layer.weights_len(), 0.3));
+        let mut packed = poisoned(layer.prepared_len());
+        layer.prepare(&weights, &mut packed);
+        for Setup { cpu, prepared, room } in Setup::all() {
+            let weights = ConvWeights {
+                weights: &weights,
+                prepared: if prepared { &packed } else { &[] },
+                location: &[],
+            };
+            let (mut apart, mut scratch) =
+                (poisoned(layer.output.len()), poisoned(layer.scratch_len(room)));
+            let mut shared = [&apart[input.len()..], &input[..]].concat();
+            layer.forward(cpu, weights, (&[&input], None), &mut apart, &mut scratch);
+            layer.forward(cpu, weights, (&[], None), &mut shared, &mut scratch);
+            assert_eq!(shared, apart);
+        }
+    });
+}
+
+#[test]
 fn agrees_with_its_twin() {
     check(512, conv_layer());
 }
