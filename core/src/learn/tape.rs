@@ -11,6 +11,9 @@ pub enum Keep {
     Everything,
     /// Only the state; each step is computed again on the way back, for a third more work.
     States,
+    /// Nothing: each step is reached again from the clip's start. Memory does not grow with the
+    /// clip, and the work grows with its square.
+    Nothing,
 }
 
 /// What decides the memory of a [`Tape`].
@@ -41,8 +44,12 @@ impl TapeSize {
     }
 
     const fn steps_start(self, network: &Network) -> usize {
-        let states = self.steps.saturating_add(1).saturating_mul(network.state_len());
-        states.saturating_add(self.scratch_len(network))
+        self.states().saturating_mul(network.state_len()).saturating_add(self.scratch_len(network))
+    }
+
+    /// Steps take turns with these.
+    const fn states(self) -> usize {
+        if matches!(self.keep, Keep::Nothing) { 2 } else { self.steps.saturating_add(1) }
     }
 }
 
@@ -99,12 +106,6 @@ impl<'a> Tape<'a> {
         let run = Run::new(model, clip, self.size)?;
         let needed = self.size.len(model.network);
         Error::check_len("the tape", needed, self.memory.len().min(needed))?;
-        let state =
-            &mut self.memory[self.size.scratch_len(model.network)..][..model.network.state_len()];
-        match clip.start {
-            Some(start) => state.copy_from_slice(start),
-            None => state.fill(0.0),
-        }
         let mut total = 0.0;
         for step in 0..run.steps {
             run.forward(self.memory, step);
@@ -136,8 +137,9 @@ impl<'a> Tape<'a> {
         let (values, arena) = self.memory.split_at_mut(self.size.values_len(network));
         let mut backward = Backward::new(model, gradients);
         for step in (0..run.steps).rev() {
-            if self.size.keep == Keep::States && step + 1 < run.steps {
-                run.forward(values, step);
+            if self.size.keep != Keep::Everything && step + 1 < run.steps {
+                let first = if self.size.keep == Keep::Nothing { 0 } else { step };
+                (first..=step).for_each(|step| run.forward(values, step));
             }
             let scratch_len = self.size.scratch_len(network);
             let (scratch, tape) = values.split_at_mut(scratch_len);
@@ -223,8 +225,9 @@ impl<'a> Run<'a> {
     fn places_from(&self, start: usize, step: usize) -> Places {
         let network = self.model.network;
         let kept = if self.size.keep == Keep::Everything { step } else { 0 };
-        let state = |index| start + index * network.state_len();
-        let step_start = state(self.size.steps + 1) + kept * network.step_len();
+        let state = |index| start + index % self.size.states() * network.state_len();
+        let step_start =
+            start + self.size.states() * network.state_len() + kept * network.step_len();
         Places::Tape {
             old: state(step),
             new: state(step + 1),
@@ -247,6 +250,13 @@ impl<'a> Run<'a> {
     /// Computes what the step is scored on, and the states that the next step can read.
     fn forward(&self, memory: &mut [f32], step: usize) {
         let network = self.model.network;
+        if step == 0 {
+            let state = &mut memory[self.size.scratch_len(network)..][..network.state_len()];
+            match self.clip.start {
+                Some(start) => state.copy_from_slice(start),
+                None => state.fill(0.0),
+            }
+        }
         let mut wanted: Values = self.scored(step).map(|scored| scored.raw).collect();
         if step + 1 < self.steps {
             let results =

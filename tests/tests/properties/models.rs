@@ -147,7 +147,9 @@ pub fn check_network(network: &Network, plan: Plan) {
 
 /// Recomputation, and asking for one gradient only, change no bit.
 fn check_shortcuts(trial: &Trial, clip: &Clip, setup: Setup, full: &Learned) {
-    assert!(trial.learn(clip, setup, Keep::States) == *full, "Keep::States differs, {setup:?}");
+    for keep in [Keep::States, Keep::Nothing] {
+        assert!(trial.learn(clip, setup, keep) == *full, "{keep:?} differs, {setup:?}");
+    }
     let mut location = vec![0.0; full.location.len()];
     let mut wanted = Gradients { weights: None, location: Some(&mut location) };
     trial.backpropagate(clip, (setup, Keep::States), &mut wanted);
