@@ -97,6 +97,8 @@ impl Data {
         let is_whole = || values().all(|&value| value.is_nan() || value == f32::from(value as u8));
         if is_unit && high > 1.0 && is_whole() {
             model.constants[1] = 255.0;
+            let alarms = model.sites.iter_mut().flat_map(|site| &mut site.alarm);
+            alarms.flat_map(|alarm| &mut alarm.noise).for_each(|noise| *noise *= 255.0);
             model.data.range = model.data.range.map(|end| 255.0 * end);
             return Some(format!(
                 "{name}: taking its values from 0 to 255 as the model's brightness from 0 to 1."

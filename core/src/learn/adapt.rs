@@ -7,6 +7,13 @@ use crate::{
     Residual, Room, Scoring, Status, Stream, Tally, Tape, clip_factor, squared_norm,
 };
 
+/// The first learning rate, which falls to zero in a straight line.
+const RATE: f32 = 3e-2;
+/// The greatest norm of a gradient.
+const CLIP: f32 = 10.0;
+/// Wild frames in quick succession that calibration leaves out.
+const PATIENCE: u32 = 16;
+
 /// How long each stage of calibration lasts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Schedule {
@@ -14,6 +21,8 @@ pub struct Schedule {
     pub warm_up: u32,
     /// Updates of the location parameters, one for each [`Adapter::learn`] that had work.
     pub updates: u32,
+    /// Consecutive frames that an update learns from, 2 to 10. Its work grows with their square.
+    pub window: u32,
     /// Frames that measure the noise; as many again set the threshold.
     pub frames: u32,
 }
@@ -21,12 +30,17 @@ pub struct Schedule {
 impl Schedule {
     /// The default lengths.
     pub const fn new(warm_up: u32) -> Self {
-        Self { warm_up, updates: 2000, frames: 2000 }
+        Self { warm_up, updates: 1000, window: WINDOW as u32, frames: 2000 }
     }
 
     /// The most updates that `frames` frames after a reset can give.
     pub const fn updates_in(&self, frames: u32) -> u32 {
-        frames.saturating_sub(self.warm_up.saturating_sub(1)) / WINDOW as u32
+        if self.window == 0 { 0 } else { frames / self.window }
+    }
+
+    /// The frames at the start of a window that the model is shown, before it runs free.
+    fn shown(&self) -> usize {
+        self.warm_up.min(self.window / 2).max(1) as usize
     }
 }
 
@@ -68,10 +82,12 @@ pub struct Adapter<'a> {
     pub(super) arena: &'a mut [f32],
     pub(super) progress: Progress,
     alarm: Alarm,
-    /// Frames in the window that waits for [`Adapter::learn`].
-    collected: usize,
+    /// Consecutive frames that no update has learned from.
+    collected: u32,
     /// Updates since Adam's moments were zero.
     adam_steps: u32,
+    /// Rises with each wild frame that calibration leaves out, and falls with every frame.
+    doubt: u32,
 }
 
 impl<'a> Adapter<'a> {
@@ -83,6 +99,10 @@ impl<'a> Adapter<'a> {
     /// Starts calibrating from `model`'s site. `arena` needs [`Adapter::arena_len`] floats and may
     /// hold anything.
     pub fn new(model: Model<'a>, schedule: Schedule, arena: &'a mut [f32]) -> Result<Self, Error> {
+        let given = schedule.window as usize;
+        if !(2..=WINDOW).contains(&given) {
+            return Err(Error::Range { what: "the window", least: 2, most: WINDOW, given });
+        }
         let is_ample = arena.len() >= Self::arena_len(model.network, Room::Ample);
         let layout = Layout::new(model.network, if is_ample { Room::Ample } else { Room::Least });
         Error::check_len("the arena", layout.len(), arena.len().min(layout.len()))?;
@@ -104,6 +124,7 @@ impl<'a> Adapter<'a> {
             alarm: Alarm::new(schedule.warm_up),
             collected: 0,
             adam_steps: 0,
+            doubt: 0,
         };
         adapter.recalibrate();
         Ok(adapter)
@@ -137,26 +158,28 @@ impl<'a> Adapter<'a> {
     /// Drops all that is not saved.
     pub(super) fn restart(&mut self) {
         self.layout.split(self.arena).moments.fill(0.0);
-        (self.collected, self.adam_steps) = (0, 0);
+        self.adam_steps = 0;
         self.reset();
         self.advance(0);
     }
 
     /// Forgets the frames, as at a gap in the stream, but nothing that was learned.
     pub fn reset(&mut self) {
+        self.forget_frames();
+        self.alarm.reset();
+    }
+
+    fn forget_frames(&mut self) {
         let parts = self.layout.split(self.arena);
         parts.work[..self.shipped.network.state_len()].fill(0.0);
         parts.forecast.fill(0.0);
-        self.alarm.reset();
-        if self.collected < WINDOW {
-            self.collected = 0;
-        }
+        self.collected = 0;
     }
 
     /// Scores `frame`, learns what is cheap to learn from it, and forecasts the next.
     pub fn step(&mut self, frame: &[f32]) -> Result<Reading, Error> {
-        let Parts { site, noise, forecast, start, window, work, .. } =
-            self.layout.split(self.arena);
+        self.recover_from_wild(frame)?;
+        let Parts { site, noise, forecast, window, work, .. } = self.layout.split(self.arena);
         let (network, progress) = (self.shipped.network, &mut self.progress);
         let residual = Residual::new(&self.shipped, frame, forecast)?;
         let is_ready = progress.stage == Stage::Ready;
@@ -174,58 +197,91 @@ impl<'a> Adapter<'a> {
             adapt_background::follow(&self.shipped.sensor(), frame, progress.followed, background);
         }
 
-        let mut stream = Stream::resume(at_site(self.shipped, site, self.prepared)?, work)?;
-        let is_warm = stream.frames_seen().saturating_add(1) >= self.schedule.warm_up;
-        if progress.stage == Stage::Location && is_warm && self.collected < WINDOW {
-            if self.collected == 0 {
-                start.copy_from_slice(stream.state());
-            }
-            window[self.collected * frame.len()..][..frame.len()].copy_from_slice(frame);
-            self.collected += 1;
+        if progress.stage == Stage::Location {
+            let window = &mut window[..self.schedule.window as usize * frame.len()];
+            window.copy_within(frame.len().., 0);
+            window
+                .rchunks_exact_mut(frame.len())
+                .take(1)
+                .for_each(|last| last.copy_from_slice(frame));
+            self.collected = self.collected.saturating_add(1);
         }
+        let mut stream = Stream::resume(at_site(self.shipped, site, self.prepared)?, work)?;
         forecast.copy_from_slice(stream.step(frame)?);
         let counts = is_normal && progress.stage != Stage::Location;
         self.advance(counts.into());
         Ok(if is_ready { reading } else { Reading { status: Status::Calibrating, surprise: None } })
     }
 
-    /// Whether [`Adapter::learn`] has work.
-    pub fn can_learn(&self) -> bool {
-        self.progress.stage == Stage::Location && self.collected == WINDOW
+    /// While calibrating, a bad read must not pass for normal, nor must the forecasts that it
+    /// spoils: the stream starts afresh. Wild values that keep coming are the site's nature.
+    fn recover_from_wild(&mut self, frame: &[f32]) -> Result<(), Error> {
+        if matches!(self.stage(), Stage::Background | Stage::Ready) {
+            return Ok(());
+        }
+        self.doubt = self.doubt.saturating_sub(1);
+        let residual = Residual::new(&self.shipped, frame, self.forecast())?;
+        if self.alarm.has_forecast() && residual.is_wild() {
+            let cost = self.schedule.warm_up.saturating_add(1).saturating_mul(2);
+            self.doubt = self.doubt.saturating_add(cost).min(cost.saturating_mul(PATIENCE + 1));
+            if self.doubt <= cost.saturating_mul(PATIENCE) {
+                self.forget_frames();
+                self.alarm.cool();
+            }
+        }
+        Ok(())
     }
 
-    /// Updates the location parameters from the frames that wait, if any do, and says whether they
-    /// did. Call it whenever there is time; frames that pass meanwhile are not learned from.
+    /// Whether [`Adapter::learn`] has work.
+    pub fn can_learn(&self) -> bool {
+        self.progress.stage == Stage::Location && self.collected >= self.schedule.window
+    }
+
+    /// Updates the location parameters from the latest frames, if enough are new, and says whether
+    /// it did. Call it whenever there is time: the frames that it makes the firmware miss do no harm.
     pub fn learn(&mut self) -> bool {
         if !self.can_learn() {
             return false;
         }
         self.collected = 0;
         // Every length was checked at construction.
-        if self.update() == Ok(true) {
-            self.advance(1);
-        }
+        let has_learned = self.update() == Ok(true);
+        self.replay().ok();
+        self.advance(has_learned.into());
         true
     }
 
-    /// Returns whether the window held anything to learn from.
+    /// Learns from the window as training does from a clip. Returns whether it held anything to
+    /// learn from.
     fn update(&mut self) -> Result<bool, Error> {
-        let Parts { site, moments, gradient, start, window, work, .. } =
-            self.layout.split(self.arena);
+        let Parts { site, moments, gradient, window, work, .. } = self.layout.split(self.arena);
         let model = at_site(self.shipped, site, self.prepared)?;
-        let clip = Clip { frames: window, shown: 1, scoring: Scoring::CAUSAL, start: Some(start) };
+        let frames = &window[..self.schedule.window as usize * model.network.frame().len()];
+        let clip =
+            Clip { frames, shown: self.schedule.shown(), scoring: Scoring::CAUSAL, start: None };
         gradient.fill(0.0);
         let mut gradients = Gradients { weights: None, location: Some(gradient) };
-        let mut tape = Tape::new(self.layout.tape, &mut work[model.network.state_len()..]);
-        let loss = tape.backpropagate(&model, &clip, &mut gradients)?;
-        let Some(factor) = clip_factor(squared_norm(gradient), 10.0).filter(|_| loss > 0.0) else {
+        let loss =
+            Tape::new(self.layout.tape, work).backpropagate(&model, &clip, &mut gradients)?;
+        let Some(factor) = clip_factor(squared_norm(gradient), CLIP).filter(|_| loss > 0.0) else {
             return Ok(false);
         };
         let left = 1.0 - self.progress.done as f32 / self.schedule.updates as f32;
         self.adam_steps += 1;
         let location = &mut site[..gradient.len()];
-        Adam::new(3e-2 * left).update(self.adam_steps, location, (gradient, factor), moments)?;
+        Adam::new(RATE * left).update(self.adam_steps, location, (gradient, factor), moments)?;
         Ok(true)
+    }
+
+    /// The tape took the stream's place, so the latest frames are streamed again.
+    fn replay(&mut self) -> Result<(), Error> {
+        let Parts { site, forecast, window, work, .. } = self.layout.split(self.arena);
+        let mut stream = Stream::new(at_site(self.shipped, site, self.prepared)?, work)?;
+        let frames = window.chunks_exact(forecast.len()).take(self.schedule.window as usize);
+        for frame in frames.skip(self.schedule.window as usize - self.schedule.shown()) {
+            forecast.copy_from_slice(stream.step(frame)?);
+        }
+        Ok(())
     }
 
     /// Counts work done, and moves on through the stages that are complete.

@@ -4,10 +4,10 @@ use super::adapt_saved::saved_floats;
 use crate::kernels::LINE;
 use crate::{Keep, Network, Room, TapeSize};
 
-/// Frames that one update learns from.
-pub(super) const WINDOW: usize = 3;
+/// The most frames that one update learns from.
+pub(super) const WINDOW: usize = 10;
 
-const PARTS: usize = 8;
+const PARTS: usize = 7;
 
 /// The arena, in order.
 pub(super) struct Parts<'a> {
@@ -17,11 +17,9 @@ pub(super) struct Parts<'a> {
     pub forecast: &'a mut [f32],
     pub moments: &'a mut [f32],
     pub gradient: &'a mut [f32],
-    /// The stream's state before the window.
-    pub start: &'a mut [f32],
+    /// The latest frames, oldest first.
     pub window: &'a mut [f32],
-    /// The stream's arena. Only its state lasts between steps, so a tape or the saved bytes borrow
-    /// all that follows the state.
+    /// The stream's arena. The saved bytes borrow what follows the state, and a tape borrows all.
     pub work: &'a mut [f32],
 }
 
@@ -39,18 +37,18 @@ const fn larger(a: usize, b: usize) -> usize {
 impl Layout {
     pub const fn new(network: &Network, room: Room) -> Self {
         let (frame, location) = (network.frame().len(), network.location_len());
-        let tape = TapeSize { steps: WINDOW - 1, keep: Keep::States, room };
+        let keep = if matches!(room, Room::Least) { Keep::Nothing } else { Keep::States };
+        let tape = TapeSize { steps: WINDOW - 1, keep, room };
         let learns = (location > 0) as usize;
-        let borrowed = larger(learns * tape.len(network), saved_floats(network));
+        let saving = network.state_len().saturating_add(saved_floats(network));
         let lens = [
             network.site_len(),
             frame,
             frame,
             2 * location,
             location,
-            learns * network.state_len(),
             learns * WINDOW * frame,
-            larger(network.arena_len(room), network.state_len().saturating_add(borrowed)),
+            larger(network.arena_len(room), larger(learns * tape.len(network), saving)),
         ];
         Self { lens, tape }
     }
@@ -70,14 +68,13 @@ impl Layout {
     }
 
     pub fn split<'a>(&self, mut arena: &'a mut [f32]) -> Parts<'a> {
-        let [site, noise, forecast, moments, gradient, start, window, work] =
-            self.lens.map(|len| {
-                let rest = core::mem::take(&mut arena);
-                let (part, rest) = rest.split_at_mut(len.next_multiple_of(LINE).min(rest.len()));
-                arena = rest;
-                &mut part[..len]
-            });
-        Parts { site, noise, forecast, moments, gradient, start, window, work }
+        let [site, noise, forecast, moments, gradient, window, work] = self.lens.map(|len| {
+            let rest = core::mem::take(&mut arena);
+            let (part, rest) = rest.split_at_mut(len.next_multiple_of(LINE).min(rest.len()));
+            arena = rest;
+            &mut part[..len]
+        });
+        Parts { site, noise, forecast, moments, gradient, window, work }
     }
 
     fn part<'a>(&self, index: usize, arena: &'a [f32]) -> &'a [f32] {

@@ -136,6 +136,16 @@ impl Alarm {
         (self.frame, self.cold) = (0, self.warm_up);
     }
 
+    /// Warms up again, but goes on counting frames.
+    pub(crate) fn cool(&mut self) {
+        self.cold = self.warm_up;
+    }
+
+    /// Whether a frame was seen since the warm-up began.
+    pub(crate) fn has_forecast(&self) -> bool {
+        self.cold < self.warm_up
+    }
+
     fn end_event(&mut self) {
         let Some(event) = self.open.take() else { return };
         if self.ended.is_full() {

@@ -4,6 +4,8 @@ use crate::{Error, Model, Shape};
 
 /// Errors count as at most this many times the noise, so that sums stay finite.
 const WILDEST: f32 = 1e6;
+/// An error of this many times the model's scale suggests a bad read.
+const WILD: f32 = 16.0;
 
 /// The worst patch of a frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +47,11 @@ impl<'a> Residual<'a> {
     /// Whether any value is seen.
     pub fn is_seen(&self) -> bool {
         (0..self.frame.len()).any(|index| self.error(index).is_some())
+    }
+
+    /// Whether any error is far beyond those of the data that the model knows.
+    pub(crate) fn is_wild(&self) -> bool {
+        (0..self.frame.len()).any(|index| self.error(index) > Some(WILD * self.scale))
     }
 
     /// The worst 3×3 patch, or `None` if nothing is seen or `noise` is not one frame. Values that

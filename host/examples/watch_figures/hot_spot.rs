@@ -8,7 +8,7 @@ use locdep_core::Shape;
 use rand::RngExt;
 
 /// In the sensor's units.
-const RISES: [f32; 5] = [1.0, 2.0, 3.0, 5.0, 8.0];
+const RISES: [f32; 4] = [0.25, 0.5, 1.0, 2.0];
 
 pub fn print(model: &TrainedModel, values: &[f32]) -> Result<()> {
     let (forecaster, shape) = (Forecaster::new(model)?, model.network.frame());

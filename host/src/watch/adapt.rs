@@ -51,6 +51,8 @@ impl Lessons<'_> {
     fn schedule(&self, model: &TrainedModel) -> Schedule {
         let (usual, len) = (Schedule::new(warm_up(model)), model.network.frame().len());
         let lengths = || (0..self.count()).map(|index| (self.values_in(index) / len) as u32);
+        let window = usual.window.min(lengths().max().unwrap_or(0)).max(2);
+        let usual = Schedule { window, ..usual };
         let once: u32 = lengths().map(|frames| usual.updates_in(frames)).sum();
         let scored: u32 = lengths().map(|frames| frames.saturating_sub(usual.warm_up)).sum();
         let passes = if matches!(self, Self::Recorded(_)) { MOST_PASSES } else { 1 };

@@ -20,7 +20,7 @@ fn firmware() -> Result<(), Error> {
     let mut sensor = Input::open(c"../generated/new-site.f32");
     let stored = model::stored()?;
     // Far shorter than `model::adapter`'s, to spare the emulator.
-    let schedule = Schedule { updates: 50, frames: 100, ..Schedule::new(stored.warm_up) };
+    let schedule = Schedule { updates: 5, frames: 100, ..Schedule::new(stored.warm_up) };
 
     let (mut steps, mut updates) = (Meter::new("step"), Meter::new("learn"));
     let mut adapter = Adapter::new(stored.model, schedule, arena)?;
