@@ -3,4 +3,5 @@
 pub mod compare;
 pub mod random;
 pub mod reference;
+pub mod site;
 pub mod trial;

@@ -4,8 +4,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::hint::black_box;
 
-use locdep_core::{Adam, Clip, Gradients, Keep, Scoring, Tape};
+use locdep_core::{Adam, Adapter, Clip, Gradients, Keep, Location, Room, Scoring, Tape};
 use locdep_tests::random::{Random, for_all, spec};
+use locdep_tests::site::{FRAME, SCHEDULE, Shipped, Thermal};
 use locdep_tests::trial::{Setup, Trial};
 
 thread_local! {
@@ -72,4 +73,23 @@ fn wiring_streaming_and_training_allocate_nothing() {
         });
         assert_eq!(count, 0);
     });
+}
+
+#[test]
+fn learning_a_site_and_watching_it_allocate_nothing() {
+    let (shipped, mut room) = (Shipped::new(Location::Map), Thermal::new(0));
+    let frames: Vec<Vec<f32>> = (0..50).map(|_| room.frame()).collect();
+    let mut arena = vec![0.0; Adapter::arena_len(&shipped.network, Room::Least)];
+    let mut saved = vec![0; Adapter::saved_len(&shipped.network)];
+    let count = allocations(|| {
+        let mut adapter = Adapter::new(shipped.model(), SCHEDULE, &mut arena).unwrap();
+        for frame in frames.iter().cycle().take(1600) {
+            adapter.step(frame).unwrap();
+            adapter.learn();
+        }
+        assert!(adapter.step(&[99.0; FRAME.len()]).unwrap().is_alarm());
+        saved.copy_from_slice(adapter.save());
+        adapter.restore(&saved).unwrap();
+    });
+    assert_eq!(count, 0);
 }

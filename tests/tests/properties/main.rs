@@ -1,5 +1,6 @@
 //! Properties of the core. Nothing here needs the host, so it also runs on other architectures.
 
+mod adapting;
 mod allocation;
 mod convolution;
 mod expected;
@@ -9,4 +10,5 @@ mod models;
 mod refusals;
 mod sizes;
 mod streaming;
+mod watching;
 mod wiring;
