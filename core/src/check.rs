@@ -1,6 +1,9 @@
 //! Checking backpropagation against finite differences, with no heap.
 
-use crate::{Clip, Error, Gradients, Model, Network, Parameters, Role, Tape, Tensor, squared_norm};
+use crate::{
+    Clip, Error, Gradients, Keep, Model, Network, Op, Parameters, Role, Tape, TapeSize, Tensor,
+    squared_norm,
+};
 
 /// Long steps cross the kinks of ReLUs and short ones drown in rounding, so the best one counts.
 const STEPS: [f32; 5] = [1e-2, 3e-3, 1e-3, 3e-4, 1e-4];
@@ -26,6 +29,8 @@ impl Tape<'_> {
     /// more. Rounding leaves about 0.01, and a missing gradient gives about 1. Above 0.05, try
     /// another clip: a ReLU at its kink can also cause that. Use a small frame, and parameters
     /// that are not zero, since a zero weight hides the layers before it.
+    /// No gradient passes through a [`Motion`](crate::layers::Motion) layer, so its outputs are
+    /// held as they were, for which the tape must keep everything.
     /// `scratch` lends [`Network::gradient_check_len`] floats.
     pub fn check_gradients(
         &mut self,
@@ -36,6 +41,14 @@ impl Tape<'_> {
     ) -> Result<f32, Error> {
         let (network, parameters) = (model.network, model.parameters());
         Error::check_len("the check's scratch", network.gradient_check_len(), scratch.len())?;
+        if network.nodes().iter().any(|node| matches!(node.op, Op::Motion { .. })) {
+            let (needed, given) = (TapeSize { keep: Keep::Everything, ..self.size }, self.size);
+            Error::check_len(
+                "a tape that keeps everything",
+                needed.len(network),
+                given.len(network),
+            )?;
+        }
         // Each half holds the weights and then the site.
         let (gradients, moved) = scratch.split_at_mut(scratch.len() / 2);
         let site_at = network.weights_len();
@@ -61,7 +74,8 @@ impl Tape<'_> {
                     *to = from + step * sign(direction, index);
                 }
                 let (weights, site) = moved.split_at(site_at);
-                let moved = Model::new(network, Parameters { weights, site, ..parameters })?;
+                let mut moved = Model::new(network, Parameters { weights, site, ..parameters })?;
+                moved.holds_motion = true;
                 self.loss(&moved.with_cpu(model.cpu), clip)
             })?;
             moved[own].copy_from_slice(values);

@@ -137,6 +137,7 @@ pub fn warp() -> impl Strategy<Value = Spec> {
             let mut warp = Warp::for_frame(frame);
             (warp.depth, warp.cell, warp.reach) = (depth, 1 << halvings.min(depth), reach);
             (warp.fine, warp.middle, warp.coarse) = (fine, middle, coarse);
+            warp.motion = (fine + middle + coarse) % 2 == 0;
             (Architecture::Warp(warp), frame)
         },
     );

@@ -175,7 +175,7 @@ impl Model<'_> {
         let (network, cpu, node) = (self.network, self.cpu, d_inputs.node);
         let channels = network.shape(node.output()).channels;
         match node.op {
-            Op::Seen | Op::Coordinates => {}
+            Op::Seen | Op::Coordinates | Op::Motion { .. } => {}
             Op::Input | Op::Occlude | Op::Copy | Op::Pool(_) => {
                 let Some(d_input) = node.inputs().first().and_then(|&input| d_inputs.of(input))
                 else {

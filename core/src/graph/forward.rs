@@ -142,6 +142,11 @@ impl Model<'_> {
                     layer.forward(cpu, [inputs[0], inputs[1]], output, scratch);
                 }
             }
+            Op::Motion { .. } => {
+                if let Some(layer) = network.motion_layer(node).filter(|_| !self.holds_motion) {
+                    layer.forward(cpu, [inputs[0], inputs[1]], output, scratch);
+                }
+            }
             Op::Blend { gain } => Blend { channels, gain }.forward(cpu, inputs, output),
         }
         node.activation.forward(cpu, output);

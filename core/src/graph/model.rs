@@ -20,6 +20,8 @@ pub struct Parameters<'a> {
 pub struct Model<'a> {
     pub(crate) network: &'a Network,
     pub(crate) cpu: Cpu,
+    /// For finite differences: motion layers leave their outputs as they find them.
+    pub(crate) holds_motion: bool,
     parameters: Parameters<'a>,
     prepared: &'a [f32],
 }
@@ -37,7 +39,7 @@ impl<'a> Model<'a> {
                 rule: "the offset must be finite and the scale positive",
             });
         }
-        Ok(Self { network, cpu: Cpu::detect(), parameters, prepared: &[] })
+        Ok(Self { network, cpu: Cpu::detect(), holds_motion: false, parameters, prepared: &[] })
     }
 
     /// Uses what [`Network::prepare`] made of these weights. Processors with vector units need

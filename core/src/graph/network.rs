@@ -1,7 +1,7 @@
 //! A wired and planned network, and its sizes.
 
 use super::{Node, Op, Value};
-use crate::layers::{ConvLayer, Room, Shift};
+use crate::layers::{ConvLayer, Motion, Room, Shift};
 use crate::{Loss, Shape};
 
 /// A grid that lasts from step to step. It is zero after a reset.
@@ -133,7 +133,7 @@ impl Network {
         }
     }
 
-    /// Multiply-adds of convolutions and shifts in one step that observes a frame.
+    /// Multiply-adds of convolutions, shifts and block matching in one step that observes a frame.
     pub const fn macs(&self) -> u64 {
         let (mut total, mut index) = (0, 0);
         while index < self.node_count {
@@ -145,9 +145,10 @@ impl Network {
 
     /// One node's share of [`Network::macs`].
     pub const fn node_macs(&self, node: &Node) -> u64 {
-        match (self.conv_layer(node), self.shift_layer(node)) {
-            (Some(conv), _) => conv.macs(),
-            (_, Some(shift)) => shift.macs(),
+        match (self.conv_layer(node), self.shift_layer(node), self.motion_layer(node)) {
+            (Some(conv), ..) => conv.macs(),
+            (_, Some(shift), _) => shift.macs(),
+            (.., Some(motion)) => motion.macs(),
             _ => 0,
         }
     }
@@ -169,11 +170,19 @@ impl Network {
         Some(Shift { frame: self.shape(node.output()), cell: cell as usize, reach: reach as usize })
     }
 
+    /// The geometry of `node`, if it measures motion.
+    pub const fn motion_layer(&self, node: &Node) -> Option<Motion> {
+        let Op::Motion { cell, reach } = node.op else { return None };
+        let frame = self.shape(node.inputs[0]);
+        Some(Motion { frame, cell: cell as usize, reach: reach as usize })
+    }
+
     pub(super) const fn node_scratch_len(&self, node: &Node, room: Room, backward: bool) -> usize {
-        match (self.conv_layer(node), self.shift_layer(node)) {
-            (Some(conv), _) => conv.scratch_len(room),
-            (_, Some(shift)) if backward => shift.scratch_len().saturating_mul(2),
-            (_, Some(shift)) => shift.scratch_len(),
+        match (self.conv_layer(node), self.shift_layer(node), self.motion_layer(node)) {
+            (Some(conv), ..) => conv.scratch_len(room),
+            (_, Some(shift), _) if backward => shift.scratch_len().saturating_mul(2),
+            (_, Some(shift), _) => shift.scratch_len(),
+            (.., Some(motion)) => motion.scratch_len(),
             _ => 0,
         }
     }

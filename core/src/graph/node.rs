@@ -86,6 +86,13 @@ pub enum Op {
         /// The largest move.
         reach: u8,
     },
+    /// See [`Motion`](crate::layers::Motion).
+    Motion {
+        /// Pixels a side of a block.
+        cell: u8,
+        /// The largest move.
+        reach: u8,
+    },
     /// See [`Blend`](crate::layers::Blend).
     Blend {
         /// The factor of the correction.

@@ -2,7 +2,7 @@
 
 use super::{Builder, Network, Node, Op, Value};
 use crate::Shape;
-use crate::layers::{Activation, Blend, Conv, ConvLayer, Gates, Pair, Pooling, Shift};
+use crate::layers::{Activation, Blend, Conv, ConvLayer, Gates, Motion, Pair, Pooling, Shift};
 
 impl Builder {
     /// A convolution of `inputs`, joined by channel.
@@ -144,13 +144,33 @@ impl Builder {
         reach: u8,
     ) -> Value {
         let shape = self.shape(frame);
-        if self.within("the cell size", cell as usize, 1, 64)
-            && self.within("the reach", reach as usize, 1, 32)
-        {
+        if self.allows_cells(cell, reach) {
             let shift = Shift { frame: shape, cell: cell as usize, reach: reach as usize };
             self.same_shape(name, shift.logits(), logits);
         }
         self.push(name, Op::Shift { cell, reach }, &[frame, logits], shape)
+    }
+
+    /// See [`Motion`]: `frames` are the newer and the older.
+    pub const fn motion(
+        &mut self,
+        name: &'static str,
+        frames: [Value; 2],
+        cell: u8,
+        reach: u8,
+    ) -> Value {
+        let frame = self.shape(frames[0]);
+        self.same_shape(name, frame, frames[1]);
+        if !self.allows_cells(cell, reach) {
+            return Value(0);
+        }
+        let shape = Motion { frame, cell: cell as usize, reach: reach as usize }.output();
+        self.push(name, Op::Motion { cell, reach }, &frames, shape)
+    }
+
+    const fn allows_cells(&mut self, cell: u8, reach: u8) -> bool {
+        self.within("the cell size", cell as usize, 1, 64)
+            && self.within("the reach", reach as usize, 1, 32)
     }
 
     /// See [`Blend`]: `inputs` are the gates, the base frame and up to two others.

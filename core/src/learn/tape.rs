@@ -91,7 +91,7 @@ pub struct Clip<'a> {
 /// The memory for learning from one clip at a time.
 #[derive(Debug)]
 pub struct Tape<'a> {
-    size: TapeSize,
+    pub(crate) size: TapeSize,
     memory: &'a mut [f32],
 }
 

@@ -20,6 +20,8 @@ pub struct Warp {
     pub middle: usize,
     /// Channels of the coarsest grid and its ConvLSTM.
     pub coarse: usize,
+    /// Whether the coarsest grid is told the [`Motion`](crate::layers::Motion) of the last two frames.
+    pub motion: bool,
 }
 
 const DOWN: [&str; 5] = ["down1", "down2", "down3", "down4", "down5"];
@@ -29,10 +31,24 @@ impl Warp {
     /// The sizes that suit a frame.
     pub const fn for_frame(frame: Shape) -> Self {
         match frame.pixels() {
-            0..=100 => Self { depth: 1, cell: 2, reach: 2, fine: 8, middle: 16, coarse: 16 },
-            101..=1500 => Self { depth: 2, cell: 4, reach: 3, fine: 8, middle: 16, coarse: 16 },
-            1501..=30_000 => Self { depth: 3, cell: 8, reach: 5, fine: 16, middle: 16, coarse: 32 },
-            _ => Self { depth: 4, cell: 16, reach: 10, fine: 16, middle: 16, coarse: 32 },
+            0..=100 => {
+                Self { depth: 1, cell: 2, reach: 2, fine: 8, middle: 16, coarse: 16, motion: false }
+            }
+            101..=1500 => {
+                Self { depth: 2, cell: 4, reach: 3, fine: 8, middle: 16, coarse: 16, motion: false }
+            }
+            1501..=30_000 => {
+                Self { depth: 3, cell: 8, reach: 5, fine: 16, middle: 16, coarse: 32, motion: true }
+            }
+            _ => Self {
+                depth: 4,
+                cell: 16,
+                reach: 10,
+                fine: 16,
+                middle: 16,
+                coarse: 32,
+                motion: true,
+            },
         }
     }
 
@@ -67,11 +83,17 @@ impl Warp {
         let seen = net.seen();
         net.advance();
 
+        let motion = if self.motion {
+            let odds = net.motion("motion", [now, previous], 1 << self.depth, self.reach);
+            Some(net.conv("moves", &[odds], Conv::new(self.coarse, 1)))
+        } else {
+            None
+        };
         // Squashed, the differences cannot feed on themselves after a wild frame.
         let change = net.pair("change", [now, previous], Pair::Difference, Activation::Tanh);
         let error = net.pair("error", [now, expected], Pair::Difference, Activation::Tanh);
         let inputs = Joined::new(&[now, change, error, seen], spec.location.coordinates(net));
-        let [features, kernels] = self.ladder(net, spec, 1, inputs.all());
+        let [features, kernels] = self.ladder(net, spec, 1, (inputs.all(), motion));
         let moved = net.shift("moved", [now, kernels], self.cell, self.reach);
         let raw = self.correct(net, spec, features, [now, moved, expected]);
         let forecast = net.forecast(raw);
@@ -85,7 +107,7 @@ impl Warp {
         net: &mut Builder,
         spec: &Spec,
         level: usize,
-        inputs: &[Value],
+        (inputs, motion): (&[Value], Option<Value>),
     ) -> [Value; 2] {
         let location = match spec.location {
             Location::Map if level == self.depth => LocationBias::PerChannel,
@@ -93,12 +115,16 @@ impl Warp {
             _ => LocationBias::None,
         };
         let width = self.width(level);
-        let down = net.conv(DOWN[level - 1], inputs, leaky(width, 4).stride(2).location(location));
+        let (name, conv) = (DOWN[level - 1], leaky(width, 4).stride(2).location(location));
+        let down = match motion {
+            Some(motion) if level == self.depth => net.conv_plus(name, inputs, conv, motion),
+            _ => net.conv(name, inputs, conv),
+        };
         let [features, kernels] = if level == self.depth {
             let hidden = net.conv_lstm(["gates", "hidden", "cell"], down, width, Gates::Coupled);
             [net.conv("merge", &[down, hidden], leaky(width, 3)); 2]
         } else {
-            let [coarser, kernels] = self.ladder(net, spec, level + 1, &[down]);
+            let [coarser, kernels] = self.ladder(net, spec, level + 1, (&[down], motion));
             // The finest grid is too large to keep for a skip, and `look` activates it.
             let (up, skip) = if level == 1 {
                 (Conv::new(width, 2), None)

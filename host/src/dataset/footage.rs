@@ -7,6 +7,7 @@ use locdep_core::{Loss, Shape};
 use rand::RngExt;
 use sha2::{Digest, Sha256};
 
+use super::held_out::typical_stretch;
 use super::levels::Levels;
 use super::variant::Variant;
 use super::{ClipOptions, Clips, Dataset, check_clip};
@@ -22,7 +23,7 @@ const DEFAULT_HALF: usize = 5;
 /// What a recording is used for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
-    /// By time: 68% for training, 12% for validation, and the last fifth for the test.
+    /// By time: the last fifth for the test, a stretch of 12% for validation, the rest for training.
     Split,
     /// 85% for training and the rest for validation, because other recordings are the test.
     Learn,
@@ -31,7 +32,7 @@ pub enum Part {
 }
 
 impl Part {
-    /// Where validation and the test start, in hundredths.
+    /// Where validation starts at the latest, and where the test starts, in hundredths.
     fn cuts(self) -> [usize; 2] {
         match self {
             Self::Split => [68, 80],
@@ -123,14 +124,19 @@ impl Footage {
         let units = |frames: &Frames| if whole_clips { 1 } else { frames.len() };
         let total: usize = recording.sequences.iter().map(units).sum();
         let [validation, test] = part.cuts().map(|cut| total * cut / 100);
-        let (bounds, mut start) = ([0, validation, test, total], 0);
+        let held_out = if whole_clips {
+            validation..test
+        } else {
+            typical_stretch(&recording.sequences, validation..test)
+        };
+        let (bounds, mut start) = ([0, held_out.start, held_out.end, test, total], 0);
         for frames in recording.sequences {
             let (end, sequence) = (start + units(&frames), self.sequences.len());
-            for split in 0..3 {
+            for (stretch, split) in [0, 1, 0, 2].into_iter().enumerate() {
                 let [from, to] =
-                    [split, split + 1].map(|bound| bounds[bound].clamp(start, end) - start);
+                    [stretch, stretch + 1].map(|bound| bounds[bound].clamp(start, end) - start);
                 let mut span = if whole_clips { 0..(to - from) * frames.len() } else { from..to };
-                if split == 0 && !whole_clips && !span.is_empty() {
+                if stretch == 0 && !whole_clips && !span.is_empty() {
                     span.start = super::levels::warm_up_frames(&frames, span.end);
                     notes.extend((span.start > 0).then(|| {
                         format!(

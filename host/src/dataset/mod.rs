@@ -1,6 +1,7 @@
 //! Scenes and recordings as clips to train on and to score, with what a model must know of them.
 
 mod footage;
+mod held_out;
 mod levels;
 mod variant;
 

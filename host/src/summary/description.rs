@@ -89,6 +89,7 @@ fn operation(node: &Node) -> String {
         Op::Pool(pooling) => format!("{} pooling", word(pooling)),
         Op::Pair(pair) => word(pair),
         Op::Lstm(_) => "LSTM cell".to_owned(),
+        Op::Motion { reach, .. } => format!("motion of up to {reach}"),
         Op::Shift { reach, .. } => format!("shift by up to {reach}"),
         Op::Blend { .. } => "blend".to_owned(),
     }];

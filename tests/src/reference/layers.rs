@@ -1,7 +1,7 @@
 //! Each layer as its formula.
 
 use locdep_core::layers::{
-    Activation, Conv, Gates, LocationBias, LstmCell, Padding, Pair, Pooling, Shift,
+    Activation, Conv, Gates, LocationBias, LstmCell, Motion, Padding, Pair, Pooling, Shift,
 };
 use locdep_core::{Loss, Shape};
 
@@ -149,6 +149,39 @@ pub fn shift(cell: usize, reach: usize, frame: &Grid, logits: &Grid) -> Grid {
         }
         sum / total
     })
+}
+
+pub fn motion(cell: usize, reach: usize, now: &Grid, before: &Grid) -> Grid {
+    let (taps, frame) = (2 * reach + 1, now.shape);
+    let (cells, moves) = (frame.shrunk(cell), Shape::new(taps, taps, 1));
+    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    let mut values = Vec::new();
+    for (row, column) in pixels(cells) {
+        let (mut energy, mut scores) =
+            (f64::from(Motion::FLOOR) * cell as f64, vec![0.0; taps * taps]);
+        let around = |at: usize, len: usize| at.saturating_sub(1) * cell..len.min((at + 2) * cell);
+        for (y, x) in
+            around(row, frame.height).flat_map(|y| around(column, frame.width).map(move |x| (y, x)))
+        {
+            energy +=
+                [now, before].map(|g| dot(g.pixel(y, x), g.pixel(y, x)) / 2.0).iter().sum::<f64>();
+            for (i, j) in pixels(moves) {
+                let (v, u) = ((y + i).wrapping_sub(reach), (x + j).wrapping_sub(reach));
+                if v < frame.height && u < frame.width {
+                    scores[i * taps + j] += dot(now.pixel(y, x), before.pixel(v, u));
+                }
+            }
+        }
+        let best = scores.iter().copied().fold(f64::MIN, f64::max);
+        let odds = |score: &f64| (f64::from(Motion::SHARPNESS) * (score - best) / energy).exp();
+        let (total, mut sums) = (scores.iter().map(odds).sum::<f64>(), vec![0.0; 2 * taps]);
+        for ((i, j), score) in pixels(moves).zip(&scores) {
+            sums[i] += odds(score) / total;
+            sums[taps + j] += odds(score) / total;
+        }
+        values.extend(sums.iter().map(|sum| sum * f64::from(Motion::GAIN)));
+    }
+    Grid::new(cells.with_channels(2 * taps), &values)
 }
 
 /// `inputs` are the gates, the base and the other frames.

@@ -28,6 +28,9 @@ pub struct Interpreter<'a> {
     values: Vec<Option<Grid>>,
     states: Vec<Grid>,
     frames_seen: usize,
+    /// Every motion measured so far, and what to take instead of measuring.
+    motion: Vec<Grid>,
+    held_motion: &'a [Grid],
     /// How near a ReLU or a maximum came to switching. Rounding may take f32 to the other side of
     /// a kink that is very near, and its gradient then rightly differs.
     pub nearest_kink: f64,
@@ -36,15 +39,29 @@ pub struct Interpreter<'a> {
 impl<'a> Interpreter<'a> {
     pub fn new(network: &'a Network, parameters: &'a WideParameters) -> Self {
         let states = network.states().iter().map(|s| Grid::zeros(network.shape(s.old))).collect();
-        Self { network, parameters, values: Vec::new(), states, frames_seen: 0, nearest_kink: 1.0 }
+        Self {
+            network,
+            parameters,
+            values: Vec::new(),
+            states,
+            frames_seen: 0,
+            motion: Vec::new(),
+            held_motion: &[],
+            nearest_kink: 1.0,
+        }
     }
 
-    /// Goes on from here with other parameters.
-    pub fn with_parameters<'b>(&self, parameters: &'b WideParameters) -> Interpreter<'b>
+    /// Goes on from here with other parameters. No gradient passes through a motion layer, so
+    /// those give what they gave in `original`, which went on from here too.
+    pub fn with_parameters<'b>(
+        &self,
+        parameters: &'b WideParameters,
+        original: &'b Self,
+    ) -> Interpreter<'b>
     where
         'a: 'b,
     {
-        Interpreter { parameters, ..self.clone() }
+        Interpreter { parameters, held_motion: &original.motion, ..self.clone() }
     }
 
     /// A value of the last step.
@@ -157,9 +174,16 @@ impl<'a> Interpreter<'a> {
             Op::Shift { cell, reach } => {
                 layers::shift(cell.into(), reach.into(), inputs[0], inputs[1])
             }
+            Op::Motion { cell, reach } => {
+                let measure = || layers::motion(cell.into(), reach.into(), inputs[0], inputs[1]);
+                self.held_motion.get(self.motion.len()).cloned().unwrap_or_else(measure)
+            }
             Op::Blend { gain } => layers::blend(gain, &inputs),
         };
         self.nearest_kink = self.nearest_kink.min(nearest_kink(node, &inputs, &output));
+        if matches!(node.op, Op::Motion { .. }) {
+            self.motion.push(output.clone());
+        }
         vec![layers::activate(node.activation, &output)]
     }
 }

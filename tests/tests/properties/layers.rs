@@ -1,7 +1,7 @@
 //! Every layer but the convolution against its f64 twin, in both directions.
 
 use locdep_core::layers::{
-    Activation, Blend, Gates, InputGradients, LstmCell, Pair, Pool, Pooling, Sensor, Shift,
+    Activation, Blend, Gates, InputGradients, LstmCell, Motion, Pair, Pool, Pooling, Sensor, Shift,
 };
 use locdep_core::{Loss, Shape};
 use locdep_tests::compare::widen;
@@ -104,6 +104,20 @@ fn lstm_cell() {
         });
         expected.check_backward(&[1], |cpu, both, sums| {
             layer.backward(cpu, expected.first_two(), both.split_at_mut(shape.len()).into(), sums);
+        });
+    });
+}
+
+#[test]
+fn motion() {
+    let cases = (grid(1..=3_usize), select(&[1, 2, 3, 4, 8, 16][..]), 1..=5_usize, any::<u64>());
+    for_all(64, cases, |(frame, cell, reach, seed)| {
+        let layer = Motion { frame, cell, reach };
+        let expected = Expected::of_grids(&[(frame, 0.5), (frame, 0.5)], seed, |grids| {
+            twin::motion(cell, reach, grids[0], grids[1]).values
+        });
+        expected.check_forward(|cpu, output| {
+            layer.forward(cpu, expected.first_two(), output, &mut poisoned(layer.scratch_len()));
         });
     });
 }

@@ -90,7 +90,8 @@ pub fn check_network(network: &Network, plan: Plan) {
     let wide = WideParameters::from(trial.parameters());
     let (earlier, clip) = plan.split(&frames, None);
     let start = warmed(&trial, &wide, &earlier);
-    let loss = start.clone().loss(&clip);
+    let mut original = start.clone();
+    let loss = original.loss(&clip);
 
     let steps = clip.frames.chunks(network.frame().len()).enumerate();
     let steps: Vec<_> = steps.map(|(index, frame)| (index < clip.shown).then_some(frame)).collect();
@@ -105,7 +106,7 @@ pub fn check_network(network: &Network, plan: Plan) {
             let mut moved = wide.clone();
             let all = if tensor.is_per_site() { &mut moved.site } else { &mut moved.weights };
             all[tensor.range.clone()].copy_from_slice(&values);
-            start.with_parameters(&moved).loss(&clip)
+            start.with_parameters(&moved, &original).loss(&clip)
         });
         (tensor, slope)
     });

@@ -54,6 +54,9 @@ pub struct ModelOptions {
     /// warp: the largest move in a frame [default: suits the frame]
     #[arg(long, value_name = "PIXELS")]
     reach: Option<u8>,
+    /// warp: whether to measure motion by block matching [default: above 1500 pixels]
+    #[arg(long, value_name = "BOOL")]
+    motion: Option<bool>,
     /// vln: levels of the ladder, 1 to 3 [default: 1]
     #[arg(long, value_name = "N")]
     levels: Option<usize>,
@@ -64,11 +67,12 @@ pub struct ModelOptions {
 
 impl ModelOptions {
     pub fn spec(&self, frame: Shape, loss: Loss) -> Result<Spec> {
-        let Self { model, width, depth, cell, reach, levels, layers, .. } = *self;
+        let Self { model, width, depth, cell, reach, motion, levels, layers, .. } = *self;
         let particular = [
             ("--depth", depth.is_some(), Kind::Warp),
             ("--cell", cell.is_some(), Kind::Warp),
             ("--reach", reach.is_some(), Kind::Warp),
+            ("--motion", motion.is_some(), Kind::Warp),
             ("--levels", levels.is_some(), Kind::Vln),
             ("--layers", layers.is_some(), Kind::Pgp),
         ];
@@ -95,8 +99,8 @@ impl ModelOptions {
                     }),
                     reach: reach.unwrap_or(suited.reach),
                     coarse: width.unwrap_or(suited.coarse),
-                    fine: locdep::knob("FINE", suited.fine as f32) as usize,
-                    middle: locdep::knob("MIDDLE", suited.middle as f32) as usize,
+                    motion: motion.unwrap_or(suited.motion),
+                    ..suited
                 })
             }
             Kind::Vln => Architecture::Vln(Vln {

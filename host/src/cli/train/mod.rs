@@ -26,8 +26,8 @@ use sources::Sources;
 
 /// Train a model, and write it with a page that shows its forecasts
 ///
-/// Recordings are split by time: the model learns from the start, is chosen on what follows, and
-/// is scored on the last fifth. Ctrl-C saves the run, and --resume goes on with it.
+/// Recordings are split by time: the last fifth is kept for the score, and one earlier stretch
+/// for choosing the model. Ctrl-C saves the run, and --resume goes on with it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   locdep train

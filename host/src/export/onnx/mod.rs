@@ -8,6 +8,7 @@
 mod conv;
 mod graph;
 mod layers;
+mod motion;
 mod proto;
 mod sensor;
 mod shift;
@@ -132,6 +133,10 @@ fn layer(
         Op::Shift { .. } => {
             let layer = network.shift_layer(node).context("a shift has no geometry")?;
             shift::shift(graph, layer, [inputs[0], inputs[1]])
+        }
+        Op::Motion { .. } => {
+            let layer = network.motion_layer(node).context("a motion layer has no geometry")?;
+            motion::motion(graph, layer, [inputs[0], inputs[1]])
         }
         Op::Blend { gain } => {
             layers::blend(graph, Blend { channels: shape.channels, gain }, &inputs)
