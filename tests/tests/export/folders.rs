@@ -57,6 +57,9 @@ fn exports_say_how_to_make_frames() {
         steps.iter().chain(&constants).for_each(|part| assert!(text.contains(part), "{part}"));
         assert!(!text.contains("\n#error") && !text.contains('\u{202e}'));
     }
+    export(&model).write(Target::Onnx, &folder.path().join("m.onnx")).unwrap();
+    let onnx = fs::read(folder.path().join("m.onnx")).unwrap();
+    assert!(String::from_utf8_lossy(&onnx).contains(r#""every":5,"no_data":-1.0"#));
     let words = blob_of(&model);
     let note: serde_json::Value =
         serde_json::from_str(Blob::parse(bytes(&words)).unwrap().note).unwrap();

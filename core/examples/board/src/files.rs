@@ -6,11 +6,13 @@ use bytemuck::Pod;
 use semihosting::fs::File;
 use semihosting::io::{Read, Write};
 
+use crate::fail;
+
 pub struct Input(File);
 
 impl Input {
     pub fn open(path: &CStr) -> Self {
-        Self(File::open(path).unwrap_or_else(|_| panic!("an input is missing: use ../run")))
+        Self(File::open(path).unwrap_or_else(|_| fail("an input is missing: use ../run")))
     }
 
     pub fn bytes(&self) -> usize {
@@ -27,10 +29,12 @@ pub struct Output(File);
 
 impl Output {
     pub fn create(path: &CStr) -> Self {
-        Self(File::create(path).unwrap_or_else(|_| panic!("an output cannot be created")))
+        Self(File::create(path).unwrap_or_else(|_| fail("an output cannot be created")))
     }
 
     pub fn write<T: Pod>(&mut self, values: &[T]) {
-        assert!(self.0.write_all(bytemuck::cast_slice(values)).is_ok(), "an output is full");
+        self.0
+            .write_all(bytemuck::cast_slice(values))
+            .unwrap_or_else(|_| fail("an output is full"));
     }
 }

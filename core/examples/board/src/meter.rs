@@ -1,7 +1,7 @@
 //! Counting emulated instructions, which are not cycles.
 
-use clock::{instructions_since, now};
 pub use clock::start as start_clock;
+use clock::{instructions_since, now};
 
 /// Keeps the most instructions that one call took, and prints that when it is dropped.
 pub struct Meter {

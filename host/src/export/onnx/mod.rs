@@ -34,6 +34,7 @@ pub fn bytes(model: &TrainedModel, site: &Site) -> Result<Vec<u8>> {
         ir_version: FORMAT_VERSION,
         producer_name: env!("CARGO_PKG_NAME").into(),
         producer_version: env!("CARGO_PKG_VERSION").into(),
+        doc_string: serde_json::to_string(&super::Facts::of(model, site))?,
         graph: step(model.at(site)?)?,
         opset_import: proto::OperatorSet { domain: String::new(), version: OPERATOR_SET },
     };

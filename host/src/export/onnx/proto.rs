@@ -16,6 +16,8 @@ pub struct Model {
     pub producer_name: String,
     #[prost(string, tag = "3")]
     pub producer_version: String,
+    #[prost(string, tag = "6")]
+    pub doc_string: String,
     #[prost(message, required, tag = "7")]
     pub graph: Graph,
     #[prost(message, required, tag = "8")]

@@ -3,7 +3,7 @@
 #![no_main]
 #![forbid(unsafe_code)]
 
-use board::{ConstStaticCell, Input, Output, println};
+use board::{ConstStaticCell, Input, Output, fail, println};
 use locdep_core::{Aligned, Blob, Design, Error, Stored};
 
 /// Stands for a partition of flash, which a real blob is used from in place.
@@ -16,8 +16,11 @@ fn firmware() -> Result<(), Error> {
     Input::open(c"../generated/update.blob").read(partition);
     let (spec, floats) = match Blob::parse(bytemuck::cast_slice(partition)) {
         Ok(Blob { design: Design::BuiltIn(spec), floats, .. }) => (spec, floats),
-        Ok(_) => panic!("this firmware has no custom network"),
-        Err(error) => panic!("{error}"),
+        Ok(_) => fail("this firmware has no custom network"),
+        Err(error) => {
+            println!("{error}");
+            fail("the update was refused")
+        }
     };
     println!("model: {}", spec.architecture.name());
     let network = spec.network()?;
