@@ -29,6 +29,7 @@ BUILT_IN = [
     Case("warp", "map", 7, 9, 1, "mse"),
     Case("warp", "map", 32, 24, 1, "mse", masked=False),
     Case("warp", "map", 84, 84),
+    Case("warp", "ldc", 47, 41, 2, sizes={"cell": 4}),
     Case("warp", "map", 53, 37, 3, "mse"),
     Case("warp", "map", 37, 35, sizes={"depth": 4, "cell": 4, "reach": 6}),
 ]

@@ -27,7 +27,7 @@ def test_a_runtime_agrees_over_100_frames(any_model, runtime):
         Case("vln", "ai", 7, 5, sizes={"width": 3}),
         Case("pgp", "ldcai", 5, 4, sizes={"layers": 2, "factors": 3, "mappings": 2}),
         Case("warp", "map", 7, 9, 1, "mse"),
-        Case("warp", "map", 13, 10, 2),
+        Case("warp", "map", 13, 10, 2, sizes={"motion": True}),
         Case("custom", "none", 11, 9),
     ],
     ids=str,

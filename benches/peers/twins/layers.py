@@ -41,6 +41,13 @@ class Kernel(nn.Module):
         self.bias = nn.Parameter(file.tensors[f"{name}.bias"].clone())
         self.span = (weight.shape[-1] - 1) * dilation + 1
         self.margin = max(self.span - stride, 0) // 2
+        #: oneDNN is slow with one channel on a side. A wide kernel then runs two to three times
+        #: as fast with its rows as channels.
+        self.by_rows = weight.shape[1] == 1 and weight.shape[2] >= 7 and stride == dilation == 1
+        self.layout = file.layout
+
+    def rows(self) -> Tensor:
+        return self.weight.transpose(1, 2).contiguous(memory_format=self.layout)
 
     def gradients(self) -> dict[str, Tensor]:
         """By the names, and in the layouts, of the file's tensors."""
@@ -70,7 +77,12 @@ class Conv(Kernel):
             rest = self.span - self.stride - self.margin
             below, right = (rest + -side % self.stride for side in x.shape[2:])
             x, zeros = pad_edges(x, self.margin, below, right), 0
-        x = F.conv2d(x, self.weight, self.bias, self.stride, zeros, self.dilation)
+        if self.by_rows:
+            x = F.pad(x[:, 0], (0, 0, zeros, zeros)).unfold(1, self.span, 1).permute(0, 3, 1, 2)
+            x = x.contiguous(memory_format=self.layout)
+            x = F.conv2d(x, self.rows(), self.bias, padding=(0, zeros))
+        else:
+            x = F.conv2d(x, self.weight, self.bias, self.stride, zeros, self.dilation)
         if self.location is None:
             return x
         maps = self.location if self.ramps is None else self.location + self.ramps
@@ -87,6 +99,10 @@ class Conv(Kernel):
 class ConvTransposed(Kernel):
     def forward(self, x: Tensor, like: Tensor) -> Tensor:
         """Onto the grid of `like`."""
+        if self.by_rows:
+            x = F.conv_transpose2d(x, self.rows(), padding=(0, self.margin))
+            shifts = torch.eye(self.span)[:, None, :, None]
+            return F.conv_transpose2d(x, shifts, self.bias, padding=(self.margin, 0))
         x = F.conv_transpose2d(
             x, self.weight, self.bias, self.stride, self.margin, dilation=self.dilation
         )

@@ -34,33 +34,27 @@ class Shift(nn.Module):
         return cells.reshape(batch, channels, rows * cell, columns * cell)[..., :height, :width]
 
 
-class Motion(nn.Module):
-    """Block matching: the odds of each row and column offset, for each cell. It has no gradient."""
-
-    def __init__(self, cell: int, reach: int) -> None:
-        super().__init__()
-        self.cell, self.reach, self.span = cell, reach, cell + 2 * reach
-        self.diagonals = Shift(cell, reach).diagonals.T
-
-    @torch.no_grad()
-    def forward(self, now: Tensor, before: Tensor) -> Tensor:
-        cell, reach, span, taps = self.cell, self.reach, self.span, 2 * self.reach + 1
-        whole = 0, -now.shape[3] % cell, 0, -now.shape[2] % cell
-        now, before = F.pad(now, whole), F.pad(before, whole)
-        squares = (now * now + before * before).sum(1, keepdim=True)
-        energy = self.widen(cell * cell * F.avg_pool2d(squares, cell))
-        # Each column of a cell meets each column of its patch, once for each row offset.
-        cells = now.unfold(2, cell, cell).unfold(3, cell, cell)
-        patches = F.pad(before, (reach,) * 4).unfold(2, span, cell).unfold(3, span, cell)
-        pairs = torch.einsum("bcijyx,bcijduy->bijdxu", cells, patches.unfold(4, cell, 1))
-        scores = (pairs.flatten(4) @ self.diagonals).flatten(3).permute(0, 3, 1, 2)
-        scores = self.widen(scores) * (24 / (energy / 2 + 0.1 * cell))
-        odds = scores.softmax(1).unflatten(1, (taps, taps))
-        return 3 * torch.cat([odds.sum(2), odds.sum(1)], 1)
-
-    @staticmethod
-    def widen(x: Tensor) -> Tensor:
-        return 9 * F.avg_pool2d(F.pad(x, (1,) * 4), 3, 1)
+@torch.no_grad()
+def motion(now: Tensor, before: Tensor, cell: int, reach: int) -> Tensor:
+    """Block matching: for each cell, the odds of each row offset and then of each column offset."""
+    (batch, channels, height, width), span, taps = now.shape, cell + 2 * reach, 2 * reach + 1
+    now, before = (F.pad(x, (0, -width % cell, 0, -height % cell)) for x in (now, before))
+    rows, columns = now.shape[2] // cell, now.shape[3] // cell
+    cells = now.reshape(batch, channels, rows, cell, columns, cell).permute(0, 2, 4, 1, 3, 5)
+    patches = F.pad(before, (reach,) * 4).unfold(2, span, cell).unfold(3, span, cell)
+    # Each cell is the kernel of its own group.
+    matches = F.conv2d(
+        patches.permute(0, 2, 3, 1, 4, 5).reshape(1, -1, span, span),
+        cells.reshape(-1, channels, cell, cell),
+        groups=batch * rows * columns,
+    )
+    matches = matches.reshape(batch, rows, columns, -1).permute(0, 3, 1, 2)
+    energy = F.avg_pool2d((now * now + before * before).sum(1, keepdim=True), cell) * (cell**2 / 2)
+    # Means over a cell and its eight neighbours.
+    matches, energy = (F.avg_pool2d(x, 3, 1, 1) for x in (matches, energy))
+    scores = (matches * (24 / (energy + 0.1 * cell / 9))).permute(0, 2, 3, 1)
+    odds = scores.softmax(3).unflatten(3, (taps, taps))
+    return 3 * torch.cat([odds.sum(4), odds.sum(3)], 3).permute(0, 3, 1, 2)
 
 
 class Warp(Twin):
@@ -70,7 +64,6 @@ class Warp(Twin):
         self.cell_level = cell.bit_length() - 1
         levels = range(1, self.depth + 1)
         self.down = nn.ModuleList(Conv(file, f"down{level}", stride=2) for level in levels)
-        self.motion = Motion(1 << self.depth, file.sizes["reach"])
         self.moves = Conv(file, "moves") if file.sizes["motion"] else None
         self.lstm = ConvLstm(file, "gates", coupled=True)
         self.merge = Conv(file, "merge")
@@ -96,7 +89,8 @@ class Warp(Twin):
         for down in self.down:
             summed = down(*inputs)
             if self.moves is not None and down is self.down[-1]:
-                summed = summed + self.moves(self.motion(now, state["previous"]))
+                odds = motion(now, state["previous"], 2**self.depth, self.shift.reach)
+                summed = summed + self.moves(odds)
             inputs = [leaky(summed)]
             encoded += inputs
         hidden, cell = self.lstm(encoded[-1], state["hidden"], state["cell"])
