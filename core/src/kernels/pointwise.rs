@@ -1,6 +1,8 @@
 //! Flat loops that several layers share.
 
-use super::lanes::{Cursor, Lanes, cover, sweep};
+use fearless_simd::{f32x4, f32x8};
+
+use super::lanes::{Cursor, Lanes, Span, cover, sweep, unrolled};
 use super::{Cpu, SCALAR, vectorised};
 
 /// `to += factor * from`.
@@ -74,23 +76,59 @@ impl Runs {
         }));
     }
 
-    /// Fills each run of `to` with one float of `from`.
-    pub fn spread(self, cpu: Cpu, from: &[f32], to: &mut [f32]) {
+    /// Fills each run of `to` with one float of `from`; and so for each of `lines`.
+    pub fn spread(self, cpu: Cpu, lines: Self, from: &[f32], to: &mut [f32]) {
         vectorised!(cpu, |simd| cover!(simd, self.len, least: 4, |span| for at in span.cursors() {
-            for (source, target) in self.starts(0) {
-                at.plus(target).put(to, at.all(from[source]));
+            for (from_line, to_line) in lines.starts(0) {
+                for (source, target) in self.starts(0) {
+                    at.plus(to_line + target).put(to, at.all(from[from_line + source]));
+                }
             }
         }));
     }
 
-    /// The adjoint of [`Runs::spread`]: adds each run of `from` to one float of `to`.
+    /// Adds each run of `from` to one float of `to`.
     pub fn total(self, cpu: Cpu, from: &[f32], to: &mut [f32]) {
-        vectorised!(cpu, |simd| cover!(simd, self.len, |span| for at in span.cursors() {
-            let fresh = span.fresh(at);
+        vectorised!(cpu, |simd| if !SCALAR && self.len.is_multiple_of(8) && self.count >= 8 {
+            self.total_abreast::<f32x8<_>, 8>(simd, from, to);
+        } else if !SCALAR && self.len.is_multiple_of(4) && self.count >= 4 {
+            self.total_abreast::<f32x4<_>, 4>(simd, from, to);
+        } else {
             for (source, target) in self.starts(0) {
-                to[target] += (at.plus(source).get(from) * fresh).total();
+                to[target] += from[source..][..self.len].iter().sum::<f32>();
             }
-        }));
+        });
+    }
+
+    /// Sums a vector's worth of runs at a time, pairwise, which takes far fewer shuffles.
+    #[inline(always)]
+    fn total_abreast<V: Lanes, const W: usize>(self, simd: V::Simd, from: &[f32], to: &mut [f32]) {
+        let span = Span::<V> { simd, len: self.count };
+        for at in span.cursors() {
+            let mut sums = [at.all(-0.0); W];
+            for start in (0..self.len).step_by(W) {
+                let first = Cursor { index: at.index * self.from_step + start, ..at };
+                unrolled!(
+                    run < W,
+                    sums[run] = sums[run] + first.plus(run * self.from_step).get(from)
+                );
+            }
+            unrolled!(
+                round < W.ilog2(),
+                unrolled!(
+                    pair < W / 2,
+                    if pair < W >> (round + 1) {
+                        let (even, odd) = sums[2 * pair].unzip(sums[2 * pair + 1]);
+                        sums[pair] = even + odd;
+                    }
+                )
+            );
+            let mut totals = [0.0; W];
+            sums[0].write(&mut totals, 0);
+            for run in at.index.next_multiple_of(W)..at.index + W {
+                to[run * self.to_step] += totals[run - at.index];
+            }
+        }
     }
 
     /// Where float `index` of each run comes from and goes to. Offsets of 32 bits cannot overflow,

@@ -52,6 +52,7 @@ impl Slide<'_> {
     #[inline(never)]
     fn tiles<const TAPS: usize, const TRANSPOSED: bool>(&self, output: &mut [f32]) {
         let (channels, step) = (self.bias.len(), self.output_step);
+        let channel_step = if TRANSPOSED { self.depth } else { 1 };
         // Asserted here, these bounds remove the checks from the loops.
         assert!(PIXELS + TAPS - 1 <= self.pitch && CHANNELS <= channels && step < 1 << 16);
         for x in (0..self.pixels).step_by(PIXELS).map(|x| x.min(self.pixels - PIXELS)) {
@@ -60,8 +61,7 @@ impl Slide<'_> {
                 for &(row, start) in self.rows {
                     self.add_row::<TAPS, TRANSPOSED>(
                         &mut sums,
-                        [row, &self.weights[start..]],
-                        [self.first + x, channel],
+                        [&row[self.first + x..], &self.weights[start + channel * channel_step..]],
                     );
                 }
                 let tile = &mut output[x * step + channel..][..(PIXELS - 1) * step + CHANNELS];
@@ -75,20 +75,22 @@ impl Slide<'_> {
         &self,
         sums: &mut Sums,
         [row, weights]: [&[f32]; 2],
-        [x, channel]: [usize; 2],
     ) {
         let (depth, pitch, channels) = (self.depth, self.pitch, self.bias.len());
-        let inputs = row[x..][..depth * pitch].chunks_exact(pitch);
+        let inputs = row[..depth * pitch].chunks_exact(pitch);
+        // With one length for every row, the checks below are made only once.
+        let weights = &weights
+            [..(TAPS - 1) * self.tap_step + depth * if TRANSPOSED { CHANNELS } else { channels }];
         if TRANSPOSED {
             let mut lines = [[&weights[..depth]; CHANNELS]; TAPS];
             unrolled!(
                 tap < TAPS,
                 unrolled!(n < CHANNELS, {
-                    let start = (TAPS - 1 - tap) * self.tap_step + (channel + n) * depth;
+                    let start = (TAPS - 1 - tap) * self.tap_step + n * depth;
                     lines[tap][n] = &weights[start..][..depth];
                 })
             );
-            for (index, inputs) in (0..depth).zip(inputs) {
+            for (inputs, index) in inputs.zip(0..depth) {
                 unrolled!(
                     tap < TAPS,
                     add(sums, &inputs[tap..], [lines[tap][0][index], lines[tap][1][index]])
@@ -96,7 +98,7 @@ impl Slide<'_> {
             }
         } else {
             let tap = |tap: usize| {
-                weights[tap.min(TAPS - 1) * self.tap_step + channel..][..depth * channels]
+                weights[tap.min(TAPS - 1) * self.tap_step..][..depth * channels]
                     .chunks_exact(channels)
             };
             for (((inputs, a), b), c) in inputs.zip(tap(0)).zip(tap(1)).zip(tap(2)) {

@@ -28,6 +28,14 @@ macro_rules! specialised {
                 let ($channels, $frames) = (1, 3);
                 $body
             }
+            (3, 1) if !SCALAR => {
+                let ($channels, $frames) = (3, 1);
+                $body
+            }
+            (3, 3) if !SCALAR => {
+                let ($channels, $frames) = (3, 3);
+                $body
+            }
             _ => $body,
         })
     };

@@ -6,6 +6,7 @@ use super::winograd::Winograd;
 use super::{Activation, InputGradients, LocationBias, Padding, Room};
 use crate::kernels::pointwise::{add_rows, add_scaled};
 use crate::kernels::product::Onto;
+use crate::kernels::vector_width;
 use crate::{Cpu, Shape};
 
 /// The settings of a convolution: `activation(conv(inputs) + bias + location + residual)`.
@@ -155,12 +156,14 @@ impl ConvLayer {
     /// Winograd's way and its part of `prepared`, if this layer has been given what that needs.
     fn winograd_with<'a>(
         &self,
+        cpu: Cpu,
         prepared: &'a [f32],
         scratch: &[f32],
     ) -> Option<(Winograd, &'a [f32])> {
         let winograd = self
             .winograd()
-            .filter(|way| !prepared.is_empty() && scratch.len() >= way.scratch_len())?;
+            .filter(|way| !prepared.is_empty() && way.pays_at(vector_width(cpu)))
+            .filter(|way| scratch.len() >= way.scratch_len())?;
         Some((winograd, &prepared[self.window().prepared_len()..]))
     }
 
@@ -221,7 +224,7 @@ impl ConvLayer {
         } else if self.transposed {
             let operands = (inputs.first().copied(), [kernel, prepared], bias);
             window.spread(cpu, operands, [output, scratch], &finish);
-        } else if let Some((winograd, prepared)) = self.winograd_with(prepared, scratch) {
+        } else if let Some((winograd, prepared)) = self.winograd_with(cpu, prepared, scratch) {
             winograd.forward(cpu, (inputs, [prepared, bias]), [output, scratch], &finish);
         } else {
             let gather =
@@ -260,7 +263,7 @@ impl ConvLayer {
             inputs.iter().map(|input| input.len() / self.input.pixels()).collect();
         let wanted = (0..inputs.len()).any(|index| d_inputs.get(index).is_some());
         let targets = wanted.then_some((d_inputs as _, &channels[..]));
-        if let Some((winograd, prepared)) = self.winograd_with(prepared, scratch) {
+        if let Some((winograd, prepared)) = self.winograd_with(cpu, prepared, scratch) {
             return winograd.backward(
                 cpu,
                 (inputs, [prepared, d_output]),

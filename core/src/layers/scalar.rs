@@ -108,18 +108,18 @@ impl Scalar {
         let bias = &weights[weights.len() - self.output.channels..];
         let (tap_len, shift) =
             (self.input.channels * bias.len(), if transposed { window.margin() } else { 0 });
-        let slot =
-            |y: usize| y % self.rows() * self.row_len()..(y % self.rows() + 1) * self.row_len();
+        let (count, len) = (self.rows(), self.row_len());
+        let slot = |y: usize| y % count * len..(y % count + 1) * len;
         let mut staged = 0;
         for y in 0..self.output.height {
             let top = (y + shift) / up * down;
-            for y in top.max(staged)..top + self.rows() {
+            for y in top.max(staged)..top + count {
                 let own = [&output[output.len().saturating_sub(self.input.len())..]];
                 self.stage(if inputs.is_empty() { &own } else { inputs }, y, &mut ring[slot(y)]);
             }
-            staged = top + self.rows();
+            staged = top + count;
             let mut rows = [(&ring[..0], 0); MAX_ROWS];
-            for (index, row) in rows[..self.rows()].iter_mut().enumerate() {
+            for (index, row) in rows[..count].iter_mut().enumerate() {
                 let tap =
                     if transposed { (y + shift) % up + (taps - 1 - index) * up } else { index };
                 *row = (&ring[slot(top + index).start..], tap * window.kernel * tap_len);
@@ -128,7 +128,7 @@ impl Scalar {
             let output = &mut output[start..][..self.output.row_len()];
             for phase in 0..up {
                 let slide = Slide {
-                    rows: &rows[..self.rows()],
+                    rows: &rows[..count],
                     depth: down * self.input.channels,
                     pitch,
                     first: (phase + shift) / up,

@@ -10,6 +10,9 @@ use crate::kernels::transposed::scatter_dots;
 use crate::kernels::walk::Walk;
 use crate::kernels::{Cpu, LINE, SCALAR};
 
+/// The gradients of a convolution's inputs, and the channels of each.
+pub(super) type Targets<'a> = (&'a mut dyn InputGradients, &'a [usize]);
+
 impl Window {
     /// Patched rows that are complete, and that are begun, once `rows` dense rows were scattered.
     const fn progress(&self, rows: usize) -> [usize; 2] {
@@ -69,7 +72,7 @@ impl Window {
         cpu: Cpu,
         dense: &[f32],
         weights: [&[f32]; 2],
-        (targets, channels): (&mut dyn InputGradients, &[usize]),
+        (targets, channels): Targets,
         scratch: &mut [f32],
     ) {
         let in_place = channels.len() == 1 && self.is_unpadded();
@@ -141,12 +144,7 @@ impl Window {
 }
 
 /// Adds the gradient of a band to `targets`, which have `channels` each.
-pub(super) fn drain(
-    cpu: Cpu,
-    band: &Band,
-    staged: &mut [f32],
-    (targets, channels): (&mut dyn InputGradients, &[usize]),
-) {
+pub(super) fn drain(cpu: Cpu, band: &Band, staged: &mut [f32], (targets, channels): Targets) {
     band.fold_sides(cpu, staged);
     let mut first = 0;
     for (index, own) in channels.iter().enumerate() {

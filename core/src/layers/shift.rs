@@ -141,14 +141,13 @@ impl Shift {
         Parts { kernels, taps, between, staged: &mut rest[..staged] }
     }
 
-    /// From one tap of every cell to its columns; and where each tap starts on either side.
-    fn expansion(self) -> (Runs, impl Iterator<Item = (usize, usize)>) {
-        let (len, taps) = (self.cell * self.frame.channels, self.taps());
-        let (from_step, to_step) = (self.kernel_step(), self.row_step());
-        let starts = (0..taps).flat_map(move |tap| {
-            [(tap * from_step + 1, tap * to_step), (tap * from_step, (taps + tap) * to_step)]
-        });
-        (Runs { count: self.logits().width, len, from_step: 2, to_step: len }, starts)
+    /// From one tap of every cell to its columns, and from tap to tap.
+    fn expansion(self) -> [Runs; 2] {
+        let (len, from_step) = (self.cell * self.frame.channels, self.kernel_step());
+        [
+            Runs { count: self.logits().width, len, from_step: 2, to_step: len },
+            Runs { count: self.taps(), len: 1, from_step, to_step: self.row_step() },
+        ]
     }
 
     /// Fills `parts` for one row of cells.
@@ -156,9 +155,10 @@ impl Shift {
         transpose(logits, self.taps(), parts.kernels, self.kernel_step());
         band.fill(cpu, parts.staged, &[frame]);
         softmax(cpu, parts.kernels, self.kernel_step(), Self::SHARPNESS);
-        let (runs, starts) = self.expansion();
-        starts
-            .for_each(|(from, to)| runs.spread(cpu, &parts.kernels[from..], &mut parts.taps[to..]));
+        let [cells, taps] = self.expansion();
+        let (across, down) = parts.taps.split_at_mut(taps.count * taps.to_step);
+        cells.spread(cpu, taps, &parts.kernels[1..], across);
+        cells.spread(cpu, taps, parts.kernels, down);
         self.filters(band)[0].apply(cpu, [parts.taps, parts.staged], parts.between);
     }
 
@@ -243,11 +243,13 @@ impl Shift {
 
     /// From `d.taps` to the gradient of a row of logits.
     fn kernels_backward(self, cpu: Cpu, kernels: &[f32], d: &mut Parts, d_logits: &mut [f32]) {
-        let ((runs, starts), step) = (self.expansion(), self.kernel_step());
+        let ([cells, taps], step) = (self.expansion(), self.kernel_step());
+        let (across, down) = d.taps.split_at(taps.count * taps.to_step);
         d.kernels.fill(0.0);
-        starts.for_each(|(to, from)| {
-            runs.reversed().total(cpu, &d.taps[from..], &mut d.kernels[to..])
-        });
+        for (tap, d_kernels) in d.kernels.chunks_exact_mut(step).enumerate() {
+            cells.reversed().total(cpu, &down[tap * taps.to_step..], d_kernels);
+            cells.reversed().total(cpu, &across[tap * taps.to_step..], &mut d_kernels[1..]);
+        }
         softmax_backward(cpu, kernels, d.kernels, step, Self::SHARPNESS);
         let d_logits = d_logits[..self.logits().row_len()].chunks_exact_mut(self.taps());
         for (kernel, d_logits) in d_logits.enumerate() {

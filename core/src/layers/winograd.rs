@@ -7,8 +7,7 @@
 
 use core::ops::Range;
 
-use super::InputGradients;
-use super::scatter::drain;
+use super::scatter::{Targets, drain};
 use super::window::Window;
 use crate::Shape;
 use crate::kernels::band::Band;
@@ -20,6 +19,9 @@ use crate::kernels::{Cpu, DESKTOP, LINE};
 
 /// Tiles in one product: enough to pay for reading the weights, with spectra that stay in L2.
 const BLOCK: usize = 32;
+
+/// Input channels whose weights' gradient leaves the basis together, while it is in the cache.
+const SLICE: usize = 16;
 
 /// A convolution's window, and the outputs a side in a tile.
 #[derive(Clone, Copy)]
@@ -63,6 +65,11 @@ impl Winograd {
             tile += 1;
         }
         best
+    }
+
+    /// Whether vectors of `width` floats gain by it: the changes of basis must fill them.
+    pub const fn pays_at(&self, width: usize) -> bool {
+        self.window.stride * self.window.patched.channels >= width
     }
 
     const fn planes(&self) -> usize {
@@ -123,10 +130,15 @@ impl Winograd {
         ]
     }
 
-    /// Two bands, and the spectra of a block and of the weights' gradient.
+    /// The spectrum of a slice of the weights' gradient.
+    const fn slice(&self) -> Spectrum {
+        Spectrum::new(SLICE, self.window.dense.channels)
+    }
+
+    /// Two bands, and the spectra of a block and of a slice.
     pub const fn scratch_len(&self) -> usize {
-        let [inputs, outputs, weights, _] = self.spectra();
-        let planes = inputs.plane + outputs.plane + weights.plane;
+        let [inputs, outputs, ..] = self.spectra();
+        let planes = inputs.plane + outputs.plane + self.slice().plane;
         self.band(0).shape.len().saturating_mul(2).saturating_add(self.planes() * planes)
     }
 
@@ -180,11 +192,14 @@ impl Winograd {
     /// Calls `work` with each block of the tiles that cover `shape`.
     fn blocks(&self, shape: Shape, work: &mut dyn FnMut(Tiles)) {
         let Window { dilation, stride, .. } = self.window;
+        let square = self.square();
+        // Of each square's first `dilation` pixels, those that exist.
+        let count = |pixels: usize| pixels / square * dilation + dilation.min(pixels % square);
         let corners = |pixels: usize| {
-            let squares = (0..pixels).step_by(self.square());
+            let squares = (0..pixels).step_by(square);
             squares.flat_map(move |first| first as u32..pixels.min(first + dilation) as u32)
         };
-        let mut left = corners(shape.height).count() * corners(shape.width).count();
+        let mut left = count(shape.height) * count(shape.width);
         let mut block = heapless::Vec::<_, { BLOCK + BLOCK / 2 }>::new();
         for y in corners(shape.height) {
             for x in corners(shape.width) {
@@ -259,75 +274,68 @@ impl Winograd {
         &self,
         cpu: Cpu,
         (inputs, [prepared, d_output]): (&[&[f32]], [&[f32]; 2]),
-        (mut d_inputs, d_kernel): (Option<(&mut dyn InputGradients, &[usize])>, Option<&mut [f32]>),
+        (mut d_inputs, mut d_kernel): (Option<Targets>, Option<&mut [f32]>),
         scratch: &mut [f32],
     ) {
-        let ([of_inputs, of_outputs, of_weights, of_transposed], [depth, columns]) =
-            (self.spectra(), self.channels());
-        let transposed = &prepared[self.planes() * of_weights.plane..];
-        let (patches, scratch) = scratch.split_at_mut(self.planes() * of_inputs.plane);
-        let (d_sums, scratch) = scratch.split_at_mut(self.planes() * of_outputs.plane);
-        let (d_weights, scratch) = scratch.split_at_mut(self.planes() * of_weights.plane);
-        let (staged, d_staged) = scratch.split_at_mut(self.band(0).shape.len());
-        let mut onto = Onto::Zero;
+        let [of_inputs, of_outputs, of_weights, of_transposed] = self.spectra();
+        let ([depth, columns], planes) = (self.channels(), self.planes());
+        let transposed = &prepared[planes * of_weights.plane..];
+        let (patches, scratch) = scratch.split_at_mut(planes * of_inputs.plane);
+        let (d_sums, scratch) = scratch.split_at_mut(planes * of_outputs.plane);
+        let (slice, staged) = scratch.split_at_mut(planes * self.slice().plane);
         for (band, floats, shape) in self.bands() {
+            let (staged, d_staged) = staged.split_at_mut(band.shape.len());
+            let d_output = (&d_output[floats], shape);
             if d_kernel.is_some() {
                 band.fill(cpu, staged, inputs);
             }
-            d_staged[..band.shape.len()].fill(0.0);
+            if d_inputs.is_some() {
+                d_staged[..staged.len()].fill(0.0);
+            }
             self.blocks(shape, &mut |tiles| {
-                let count = tiles.corners.len();
-                in_basis!(self.of_outputs(
-                    cpu,
-                    tiles,
-                    (&d_output[floats.clone()], shape),
-                    of_outputs,
-                    d_sums
-                ));
-                if d_kernel.is_some() {
-                    in_basis!(self.of_patches(
-                        cpu,
-                        tiles,
-                        (staged, band.shape),
-                        of_inputs,
-                        patches
-                    ));
-                    let product = Product {
-                        left: patches,
-                        rows: Walk::line(depth, 1),
-                        depth: Walk::line(count, of_inputs.step),
-                        right: d_sums,
-                        right_step: of_outputs.step,
-                        columns,
-                        targets: Walk::line(depth, of_weights.step),
-                        onto: core::mem::replace(&mut onto, Onto::Output),
-                    };
-                    product.write_batch(
-                        cpu,
-                        self.batch([of_inputs, of_outputs, of_weights]),
-                        d_weights,
-                    );
+                let (count, shape) = (tiles.corners.len(), band.shape);
+                in_basis!(self.of_outputs(cpu, tiles, d_output, of_outputs, d_sums));
+                if let Some(d_kernel) = &mut d_kernel {
+                    in_basis!(self.of_patches(cpu, tiles, (staged, shape), of_inputs, patches));
+                    self.add_to_kernel(cpu, count, [patches, d_sums], [d_kernel, slice]);
                 }
                 if d_inputs.is_some() {
                     let operands = [(&*d_sums, of_outputs), (transposed, of_transposed)];
                     self.multiply(cpu, [count, columns, depth], operands, (patches, of_inputs));
-                    in_basis!(self.onto_patches(
-                        cpu,
-                        tiles,
-                        patches,
-                        of_inputs,
-                        (d_staged, band.shape)
-                    ));
+                    in_basis!(self.onto_patches(cpu, tiles, patches, of_inputs, (d_staged, shape)));
                 }
             });
             if let Some((targets, channels)) = &mut d_inputs {
                 drain(cpu, &band, d_staged, (*targets, channels));
             }
         }
-        if let Some(d_kernel) = d_kernel {
-            for (input, start, taps) in self.stored_taps() {
-                let from = (&d_weights[input * of_weights.step..], of_weights);
-                in_basis!(self.onto_filter(cpu, from, (&mut d_kernel[start..], taps)));
+    }
+
+    /// Adds the share of `count` tiles to the kernel's gradient.
+    fn add_to_kernel(
+        &self,
+        cpu: Cpu,
+        count: usize,
+        [patches, d_sums]: [&[f32]; 2],
+        [d_kernel, slice]: [&mut [f32]; 2],
+    ) {
+        let ([of_inputs, of_outputs, ..], of_slice) = (self.spectra(), self.slice());
+        for (input, start, all) in self.stored_taps() {
+            for first in (0..all.items).step_by(SLICE) {
+                let taps = Taps { items: SLICE.min(all.items - first), ..all };
+                let product = Product {
+                    left: &patches[input + first..],
+                    rows: Walk::line(taps.items, 1),
+                    depth: Walk::line(count, of_inputs.step),
+                    right: d_sums,
+                    right_step: of_outputs.step,
+                    columns: taps.channels,
+                    targets: Walk::line(taps.items, of_slice.step),
+                    onto: Onto::Zero,
+                };
+                product.write_batch(cpu, self.batch([of_inputs, of_outputs, of_slice]), slice);
+                let d_kernel = &mut d_kernel[start + first * taps.channels..];
+                in_basis!(self.onto_filter(cpu, (slice, of_slice), (d_kernel, taps)));
             }
         }
     }
