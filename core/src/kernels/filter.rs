@@ -3,6 +3,9 @@
 use super::lanes::{Lanes, Span, cover, unrolled};
 use super::{Cpu, SCALAR, vectorised};
 
+/// Taps between which loaded vectors stay in registers.
+const GROUP: usize = 4;
+
 /// `output[i·output_step + x] = Σⱼ taps[first_tap + j·tap_step + x] · source[i·row_step + j·step + x]`
 /// for `rows` values of `i`, `len` of `j` and `columns` of `x`.
 #[derive(Clone, Copy)]
@@ -63,7 +66,7 @@ impl Filter {
         }
     }
 
-    /// Writes `N` rows from `top` on, and returns `N`. Where they run out, the last repeats.
+    /// Writes `N` rows from `top` on, and returns `N`. Where there are fewer, the last repeats.
     #[inline(always)]
     fn abreast<V: Lanes, const N: usize>(
         self,
@@ -72,6 +75,8 @@ impl Filter {
         [taps, source]: [&[f32]; 2],
         output: &mut [f32],
     ) -> usize {
+        // A block that would overhang the rows is moved back.
+        let top = top.min(self.rows.saturating_sub(N));
         let reach = (self.len - 1) * self.step + self.columns;
         let (mut windows, mut targets) = ([&source[..reach]; N], [0; N]);
         unrolled!(n < N, {
@@ -79,10 +84,24 @@ impl Filter {
             (windows[n], targets[n]) =
                 (&source[row * self.row_step..][..reach], row * self.output_step);
         });
+        // Where rows are as far apart as taps, neighbouring sums read the same vectors.
+        let slides = !SCALAR && self.row_step == self.step && N <= self.rows;
+        let groups = if slides { self.len / GROUP } else { 0 };
         for at in span.cursors() {
-            let (mut tap, mut from, mut sums) =
-                (at.plus(self.first_tap), at.plus(0), [at.all(0.0); N]);
-            for _ in 0..self.len {
+            let (mut tap, mut from) = (at.plus(self.first_tap), at.plus(0));
+            let mut sums = [at.all(0.0); N];
+            for _ in 0..groups {
+                let mut values = [at.all(0.0); N];
+                unrolled!(n < N - 1, values[n + 1] = from.get(windows[n]));
+                unrolled!(_j < GROUP, {
+                    unrolled!(n < N - 1, values[n] = values[n + 1]);
+                    values[N - 1] = from.get(windows[N - 1]);
+                    let factor = tap.get(taps);
+                    unrolled!(n < N, sums[n] = values[n].fma(factor, sums[n]));
+                    (tap, from) = (tap.plus(self.tap_step as usize), from.plus(self.step));
+                });
+            }
+            for _ in groups * GROUP..self.len {
                 let factor = tap.get(taps);
                 unrolled!(n < N, sums[n] = from.get(windows[n]).fma(factor, sums[n]));
                 (tap, from) = (tap.plus(self.tap_step as usize), from.plus(self.step));

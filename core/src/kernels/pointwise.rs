@@ -123,6 +123,10 @@ impl Runs {
                     }
                 )
             );
+            if self.to_step == 1 && at.index.is_multiple_of(W) {
+                at.add(to, sums[0]);
+                continue;
+            }
             let mut totals = [0.0; W];
             sums[0].write(&mut totals, 0);
             for run in at.index.next_multiple_of(W)..at.index + W {

@@ -5,9 +5,9 @@ use crate::Shape;
 use crate::kernels::band::Band;
 use crate::kernels::filter::Filter;
 use crate::kernels::lanes::sweep;
-use crate::kernels::pointwise::{Runs, add_rows, add_scaled};
+use crate::kernels::pointwise::Runs;
 use crate::kernels::softmax::softmax;
-use crate::kernels::{Cpu, LINE, SCALAR, vectorised};
+use crate::kernels::{Cpu, LINE, vectorised};
 
 /// Measures how each `cell`×`cell` block moved between two frames.
 ///
@@ -31,21 +31,16 @@ pub struct Motion {
 }
 
 /// Scratch. A table is `[moves + 1][step]`, for one row of cells: each move's
-/// correlation, then the energy, with a column of zeros on either side.
+/// correlation, by column offset and then row offset, then the energy, with a column of zeros on either side.
 struct Parts<'a> {
     /// The tables of three consecutive rows of cells.
     ring: &'a mut [f32],
     /// Their sum over each cell's neighbours.
     table: &'a mut [f32],
-    /// `[taps][row_step]`: for one row offset, each column's share of each move.
+    /// `[taps][row_step]`: for one column offset, each column's share of each move.
     columns: &'a mut [f32],
     /// The padded rows of `before`.
     staged: &'a mut [f32],
-}
-
-/// Rows of scratch are whole vectors, where there are any.
-const fn padded(len: usize) -> usize {
-    if SCALAR { len } else { len.next_multiple_of(LINE) }
 }
 
 impl Motion {
@@ -83,16 +78,16 @@ impl Motion {
 
     /// Floats between the rows of a table.
     const fn step(self) -> usize {
-        padded(self.output().width + 2)
+        (self.output().width + 2).next_multiple_of(LINE / 2)
     }
 
     const fn table_len(self) -> usize {
         (self.moves() + 1) * self.step()
     }
 
-    /// Floats between the rows of [`Parts::columns`]: whole cells.
+    /// Floats between the rows of [`Parts::columns`]: a cell for each float of a table's row.
     const fn row_step(self) -> usize {
-        padded(self.output().width * self.cell * self.frame.channels)
+        self.step() * self.cell * self.frame.channels
     }
 
     const fn band(self, cell_row: usize) -> Band {
@@ -102,10 +97,10 @@ impl Motion {
         Band { shape, height, width, top, margin: self.reach, padding: Padding::Zero }
     }
 
-    /// From the columns of each cell to its place in a table's row.
-    fn cells(self) -> Runs {
+    /// From the columns of each cell to its place in some `rows` of a table.
+    fn cells(self, rows: usize) -> Runs {
         let len = self.cell * self.frame.channels;
-        Runs { count: self.output().width, len, from_step: len, to_step: 1 }
+        Runs { count: rows * self.step(), len, from_step: len, to_step: 1 }
     }
 
     /// With `rows` rows of `now` as its taps, this gives [`Parts::columns`].
@@ -116,7 +111,7 @@ impl Motion {
             columns: self.frame.row_len(),
             first_tap: 0,
             tap_step: self.frame.row_len() as isize,
-            row_step: self.frame.channels,
+            row_step: self.band(0).shape.row_len(),
             step: self.band(0).shape.row_len(),
             output_step: self.row_step(),
         }
@@ -126,7 +121,7 @@ impl Motion {
         let (ring, rest) = scratch.split_at_mut(3 * self.table_len());
         let (table, rest) = rest.split_at_mut(self.table_len());
         let (columns, rest) = rest.split_at_mut(self.taps() * self.row_step());
-        // The last cell may overhang the frame.
+        // Beyond the frame they stay zero.
         columns.fill(0.0);
         Parts { ring, table, columns, staged: &mut rest[..self.band(0).shape.len()] }
     }
@@ -144,21 +139,18 @@ impl Motion {
         let filter = self.filter(now.len() / self.frame.row_len());
         let table = self.slot(parts.ring, cell_row);
         table.fill(0.0);
+        // The frame's columns follow one cell of zeros.
+        let first = self.cell * self.frame.channels;
         let (correlations, energy) = table.split_at_mut(self.moves() * self.step());
-        for (dy, rows) in correlations.chunks_exact_mut(self.taps() * self.step()).enumerate() {
-            filter.apply(cpu, [now, &parts.staged[dy * filter.step..]], parts.columns);
-            let columns = parts.columns.chunks_exact(self.row_step());
-            for (columns, row) in columns.zip(rows.chunks_exact_mut(self.step())) {
-                self.cells().total(cpu, columns, &mut row[1..]);
-            }
+        for (dx, rows) in correlations.chunks_exact_mut(self.taps() * self.step()).enumerate() {
+            let staged = &parts.staged[dx * self.frame.channels..];
+            filter.apply(cpu, [now, staged], &mut parts.columns[first..]);
+            self.cells(self.taps()).total(cpu, parts.columns, rows);
         }
         for frame in [now, before] {
-            Filter { rows: 1, step: filter.columns, ..filter }.apply(
-                cpu,
-                [frame; 2],
-                parts.columns,
-            );
-            self.cells().total(cpu, parts.columns, &mut energy[1..]);
+            let squares = Filter { rows: 1, step: filter.columns, ..filter };
+            squares.apply(cpu, [frame; 2], &mut parts.columns[first..]);
+            self.cells(1).total(cpu, parts.columns, energy);
         }
     }
 
@@ -168,7 +160,10 @@ impl Motion {
         let inner = &mut parts.table[1..self.table_len() - 1];
         for row in cell_row.saturating_sub(1)..self.output().height.min(cell_row + 2) {
             let table = self.slot(parts.ring, row);
-            (0..3).for_each(|column| add_scaled(cpu, inner, 1.0, &table[column..]));
+            let [left, own, right] = [0, 1, 2].map(|column| &table[column..][..inner.len()]);
+            vectorised!(cpu, |simd| sweep!(simd, inner.len(), |at| {
+                at.add(inner, at.get(left) + at.get(own) + at.get(right));
+            }));
         }
     }
 
@@ -193,20 +188,26 @@ impl Motion {
             self.score(cpu, parts.table);
             let (odds, sums) = parts.table.split_at_mut(self.moves() * step);
             softmax(cpu, odds, step, Self::SHARPNESS);
-            let mut write = |channel: usize, sums: &[f32]| {
+            for channel in 0..2 * taps {
+                let (first, apart) =
+                    if channel < taps { (channel, taps) } else { ((channel - taps) * taps, 1) };
+                sum_rows(cpu, &odds[first * step..], (taps, apart * step), sums);
                 let cells = output[channel..].iter_mut().step_by(2 * taps);
                 cells.zip(&sums[1..]).for_each(|(to, sum)| *to = Self::GAIN * sum);
-            };
-            for (dy, rows) in odds.chunks_exact(taps * step).enumerate() {
-                sums.fill(0.0);
-                rows.chunks_exact(step).for_each(|row| add_scaled(cpu, sums, 1.0, row));
-                write(dy, sums);
             }
-            let (first, rest) = odds.split_at_mut(taps * step);
-            add_rows(cpu, first, rest);
-            first.chunks_exact(step).enumerate().for_each(|(dx, sums)| write(taps + dx, sums));
         }
     }
+}
+
+/// The sum of `count` rows that are `step` floats apart.
+fn sum_rows(cpu: Cpu, rows: &[f32], (count, step): (usize, usize), sums: &mut [f32]) {
+    vectorised!(cpu, |simd| sweep!(simd, sums.len(), |at| {
+        let mut sum = at.all(0.0);
+        for row in 0..count {
+            sum = sum + at.plus(row * step).get(rows);
+        }
+        at.put(sums, sum);
+    }));
 }
 
 /// Multiplies every row of `rows` by `factors`.
