@@ -21,7 +21,7 @@ Frames = NDArray[np.float32]
 
 def locdep(words: str, *paths: Path) -> None:
     command, *options = words.split()
-    arguments = [*sys.argv[1:], command, *paths, *options]
+    arguments = [*sys.argv[1:], command, *map(str, paths), *options]
     subprocess.run(arguments, cwd=GENERATED, check=True, stdout=sys.stderr)
 
 
