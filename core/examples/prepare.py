@@ -13,8 +13,8 @@ GENERATED = HERE / "generated"
 ROOMS_MODEL = HERE / "../../host/models/rooms.safetensors"
 # Layouts that the shipped model never saw.
 HOME, NEW_SITE = 1000, 1001
-# The emulator takes about a second for each.
-ROOM_CLIPS = int(os.environ.get("ROOM_CLIPS", "60"))
+# The emulator takes some seconds for each.
+ROOM_CLIPS = int(os.environ.get("ROOM_CLIPS", "20"))
 
 Frames = NDArray[np.float32]
 
@@ -65,7 +65,7 @@ def prepare_rooms() -> None:
     locdep("export --to rust --out rooms.rs", ROOMS_MODEL)
     (GENERATED / "room-layout").write_text(str(NEW_SITE))
     save("room-learn", room(NEW_SITE, f"--clips {ROOM_CLIPS} --split train"))
-    save("room-test", room(NEW_SITE, "--clips 20 --split test"))
+    save("room-test", room(NEW_SITE, "--clips 10 --split test"))
 
 
 if __name__ == "__main__":

@@ -183,6 +183,14 @@ def adapt() -> None:
     at_most("share of alarms before it", sum(normal) / len(normal), 0.2)
 
 
+def location(model: str) -> Floats:
+    """A model's location parameters, read from its blob as docs/exports.md lays that out."""
+    locdep(f"export {model} --to blob --out site.blob")
+    floats = np.fromfile(GENERATED / "site.blob", "<f4", offset=80)
+    end, count = (inspect(model)[key] for key in ["parameters", "location_parameters"])
+    return floats[end - count : end]
+
+
 def rooms() -> None:
     run("rooms")
     shipped, clips = "../../../host/models/rooms.safetensors", len(load("room-learn"))
@@ -198,6 +206,11 @@ def rooms() -> None:
     print(f"         MSE before: {before:.4g}; after {clips} clips: {board:.4g}, host {host:.4g}")
     expect("the board's error over that before", board / before, board < before, "under 1")
     at_most("the board's error over the host's", board / host, 1.05)
+
+    start, learned = location(shipped), location("room.safetensors")
+    found = np.fromfile(GENERATED / "room-site.f32", "<f4", count=len(learned))
+    gap = np.linalg.norm(found - learned) / np.linalg.norm(learned - start)
+    at_most("gap to the host's location parameters, over how far those moved", float(gap), 0.05)
 
 
 def train() -> None:
@@ -218,7 +231,7 @@ def update() -> None:
 
 def c(example: str) -> None:
     found = stream(example)
-    equal("updates", int(found["updates"]), 10)
+    equal("updates", int(found["updates"]), 3)
     equal("alarms while calibrating", int(found["alarms"]), 0)
 
 

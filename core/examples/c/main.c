@@ -74,7 +74,7 @@ static void survive_power_cycle(void) {
 
 int main(void) {
     forecast_frames();
-    learn_site(10);
+    learn_site(3);
     survive_power_cycle();
     return EXIT_SUCCESS;
 }

@@ -84,7 +84,7 @@ locdep_error locdep_reset(locdep_t *handle);
 
 /* The rest need locdep_init_adaptive. */
 
-/* Learns from the frames that wait, and says whether any did. It takes several steps' time: call it
+/* Learns from the frames that wait, and says whether any did. It takes many steps' time: call it
  * whenever there is that much. Calibration does not end without it. */
 locdep_error locdep_adapt(locdep_t *handle, bool *worked);
 

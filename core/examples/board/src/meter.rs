@@ -4,6 +4,7 @@ pub use clock::start as start_clock;
 use clock::{instructions_since, now};
 
 /// Keeps the most instructions that one call took, and prints that when it is dropped.
+/// On Arm a call must take under 500 million, or the timer wraps.
 pub struct Meter {
     name: &'static str,
     most: u32,

@@ -9,7 +9,7 @@ mod model;
 
 use core::ffi::CStr;
 
-use board::{ConstStaticCell, Input, Meter, Output};
+use board::{ConstStaticCell, Input, Output};
 use locdep_core::{Adapter, Error, Model, Parameters, Schedule, Stage, Stream};
 
 /// The frames in a clip of `rooms`, and those of them that a test shows.
@@ -28,17 +28,17 @@ fn firmware() -> Result<(), Error> {
     let usual = Schedule::new(stored.warm_up);
     let schedule = Schedule { updates: clip_count * usual.updates_in(CLIP as u32), ..usual };
     let mut adapter = Adapter::new(stored.model, schedule, &mut ARENA.take().0)?;
-    let (mut steps, mut updates) = (Meter::new("step"), Meter::new("learn"));
     // The first clips go to the background, so they come round again.
     for mut clips in [LESSONS; 2].map(Input::open) {
         while adapter.stage() <= Stage::Location && clips.read(clip.as_flattened_mut()) {
             adapter.reset();
             for frame in &*clip {
-                steps.count(|| adapter.step(frame))?;
-                updates.count(|| adapter.learn());
+                adapter.step(frame)?;
+                adapter.learn();
             }
         }
     }
+    Output::create(c"../generated/room-site.f32").write(adapter.site());
 
     let parameters = Parameters { site: adapter.site(), ..stored.model.parameters() };
     let learned = Model::new(&model::NETWORK, parameters)?;
