@@ -28,6 +28,8 @@ class Bench:
     cores: list[int]
     profile: str
     folder: Path
+    #: Whether to leave out `torch.compile`.
+    eager: bool
     #: FLOP/s, by the number of threads.
     peak: dict[int, float] = field(init=False, default_factory=dict)
 

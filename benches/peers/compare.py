@@ -33,6 +33,7 @@ def arguments() -> argparse.Namespace:
     add("--rounds", type=int, default=5, help="turns that each side gets (default: 5)")
     add("--seconds", type=float, default=1.0, help="the length of a training turn (default: 1)")
     add("--cores", type=int, nargs=2, metavar="N", help="default: the first two")
+    add("--eager", action="store_true", help="leave out torch.compile, for a quick look")
     add("--profile", default="release", help="Cargo's profile for locdep (default: release)")
     options = parser.parse_args()
     allowed = sorted(os.sched_getaffinity(0))
@@ -56,6 +57,7 @@ def main() -> None:
             cores=options.cores,
             profile=options.profile,
             folder=Path(folder),
+            eager=options.eager,
         )
         print(machine.describe(bench), flush=True)
         for name, measure in PARTS.items():

@@ -118,6 +118,8 @@ class PyTorch:
 def contenders(bench: Bench, files: Files, batch: int) -> dict[str, PyTorch]:
     peers, rates = {}, {}
     for name, mode in MODES.items():
+        if mode.compiled and bench.eager:
+            continue
         # At the same batch, the check runs the very code that is compiled for the race.
         agreement.check_gradients(mode.load(files.model), files, batch if mode.compiled else 1)
         peers[name] = PyTorch(mode, bench.folder, batch)
@@ -152,4 +154,6 @@ def measure(bench: Bench) -> str:
     bench.use_cores(2)
     header = ["Training, two threads", "locdep, clips/s", "PyTorch, clips/s", "Against PyTorch"]
     header += ["Against one thread", "Serial share"]
+    if bench.eager:
+        header[2] += ", `torch.compile` not tried"
     return table(header, [race(bench, work) for work in WORK if work.model in bench.models])
