@@ -101,7 +101,9 @@ impl Band {
                 [only] if only.len() == pixels * channels => {
                     to.copy_from_slice(&only[start * channels..][..to.len()]);
                 }
-                [a, b, c, d] if channels == 4 => interleave(cpu, to, [a, b, c, d], start),
+                [a, b, c, d] if !SCALAR && channels == 4 => {
+                    interleave(cpu, to, [a, b, c, d], start)
+                }
                 _ => {
                     let mut first = 0;
                     for input in inputs {

@@ -6,6 +6,7 @@ use super::lanes::{Cursor, Lanes, Span, cover, sweep, unrolled};
 use super::{Cpu, SCALAR, vectorised};
 
 /// `to += factor * from`.
+#[inline(never)]
 pub(crate) fn add_scaled(cpu: Cpu, to: &mut [f32], factor: f32, from: &[f32]) {
     let from = &from[..to.len()];
     vectorised!(cpu, |simd| sweep!(simd, to.len(), |at| {
@@ -14,6 +15,7 @@ pub(crate) fn add_scaled(cpu: Cpu, to: &mut [f32], factor: f32, from: &[f32]) {
 }
 
 /// Fills `to` with copies of `pattern`.
+#[inline(never)]
 pub(crate) fn repeat(to: &mut [f32], pattern: &[f32]) {
     let mut done = pattern.len().min(to.len());
     to[..done].copy_from_slice(&pattern[..done]);
@@ -57,6 +59,7 @@ impl Runs {
         Self { from_step: self.to_step, to_step: self.from_step, ..self }
     }
 
+    #[inline(never)]
     pub fn copy(self, cpu: Cpu, from: &[f32], to: &mut [f32]) {
         vectorised!(cpu, |simd| cover!(simd, self.len, |span| for at in span.cursors() {
             for (source, target) in self.starts(at.index) {
@@ -65,6 +68,7 @@ impl Runs {
         }));
     }
 
+    #[inline(never)]
     pub fn add(self, cpu: Cpu, from: &[f32], to: &mut [f32]) {
         vectorised!(cpu, |simd| cover!(simd, self.len, |span| for at in span.cursors() {
             let fresh = span.fresh(at);
@@ -88,7 +92,11 @@ impl Runs {
     }
 
     /// Adds each run of `from` to one float of `to`.
+    #[inline(never)]
     pub fn total(self, cpu: Cpu, from: &[f32], to: &mut [f32]) {
+        if !SCALAR && (self.len, self.from_step, self.to_step) == (8, 8, 1) {
+            return total_eights(cpu, from, &mut to[..self.count]);
+        }
         vectorised!(cpu, |simd| if !SCALAR && self.len.is_multiple_of(8) && self.count >= 8 {
             self.total_abreast::<f32x8<_>, 8>(simd, from, to);
         } else if !SCALAR && self.len.is_multiple_of(4) && self.count >= 4 {
@@ -113,22 +121,13 @@ impl Runs {
                     sums[run] = sums[run] + first.plus(run * self.from_step).get(from)
                 );
             }
-            unrolled!(
-                round < W.ilog2(),
-                unrolled!(
-                    pair < W / 2,
-                    if pair < W >> (round + 1) {
-                        let (even, odd) = sums[2 * pair].unzip(sums[2 * pair + 1]);
-                        sums[pair] = even + odd;
-                    }
-                )
-            );
+            let total = fold(sums);
             if self.to_step == 1 && at.index.is_multiple_of(W) {
-                at.add(to, sums[0]);
+                at.add(to, total);
                 continue;
             }
             let mut totals = [0.0; W];
-            sums[0].write(&mut totals, 0);
+            total.write(&mut totals, 0);
             for run in at.index.next_multiple_of(W)..at.index + W {
                 to[run * self.to_step] += totals[run - at.index];
             }
@@ -142,4 +141,30 @@ impl Runs {
         let start = move |run: usize, step: usize| (index + run * step) as u32 as usize;
         (0..self.count).map(move |run| (start(run, self.from_step), start(run, self.to_step)))
     }
+}
+
+/// The sums of each `N` neighbouring lanes of `N` vectors, for `N` of 4 or 8.
+#[inline(always)]
+fn fold<V: Lanes, const N: usize>(mut vectors: [V; N]) -> V {
+    unrolled!(
+        round < N.ilog2(),
+        unrolled!(
+            pair < N / 2,
+            if pair < N >> (round + 1) {
+                let (even, odd) = vectors[2 * pair].unzip(vectors[2 * pair + 1]);
+                vectors[pair] = even + odd;
+            }
+        )
+    );
+    vectors[0]
+}
+
+/// Adds each eight floats of `from` to one of `to`, in the widest vectors.
+fn total_eights(cpu: Cpu, from: &[f32], to: &mut [f32]) {
+    vectorised!(cpu, |simd| sweep!(simd, to.len(), |at| {
+        let (runs, first) = (&from[8 * at.index..][..8 * at.width()], Cursor { index: 0, ..at });
+        let mut vectors = [at.all(0.0); 8];
+        unrolled!(n < 8, vectors[n] = first.plus(n * at.width()).get(runs));
+        at.add(to, fold(vectors));
+    }));
 }

@@ -5,6 +5,7 @@ use super::math::{exp, flush};
 use super::{Cpu, vectorised};
 
 /// Replaces each column by the softmax of `sharpness` times itself.
+#[inline(never)]
 pub(crate) fn softmax(cpu: Cpu, values: &mut [f32], step: usize, sharpness: f32) {
     vectorised!(cpu, |simd| sweep!(simd, step, |at| {
         let (mut largest, mut sum) = (at.all(f32::MIN), at.all(0.0));

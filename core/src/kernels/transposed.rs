@@ -2,14 +2,15 @@
 
 use super::lanes::{Lanes, cover, unrolled};
 use super::walk::Walk;
-use super::{Cpu, vectorised};
+use super::{Cpu, SCALAR, vectorised};
 
 /// Turns `from`, `[rows][columns]`, into `[columns][step]`. The padding keeps what it held.
+#[inline(never)]
 pub(crate) fn transpose(from: &[f32], columns: usize, to: &mut [f32], step: usize) {
     // Four rows at a time make whole vectors to store.
-    let fours = from.chunks_exact(4 * columns);
-    let (rest, done) = (fours.remainder(), fours.len() * 4);
-    for (index, four) in fours.enumerate() {
+    let done = if SCALAR { 0 } else { from.len() / (4 * columns) * 4 };
+    let (fours, rest) = from.split_at(done * columns);
+    for (index, four) in fours.chunks_exact(4 * columns).enumerate() {
         let rows = [0, 1, 2, 3].map(|row| &four[row * columns..][..columns]);
         for (column, to) in (0..columns).zip(to.chunks_exact_mut(step)) {
             to[4 * index..][..4].copy_from_slice(&rows.map(|row| row[column]));
