@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// The first learning rate, which falls to zero in a straight line.
-const RATE: f32 = 3e-2;
+const RATE: f32 = 7e-3;
 /// The greatest norm of a gradient.
 const CLIP: f32 = 10.0;
 /// Wild frames in quick succession that calibration leaves out.
