@@ -38,25 +38,29 @@ impl NoiseMeter<'_> {
     const LEAST: f32 = 1e-3;
     /// The share of the frame's mean variance that every value gets on top of its own.
     const SHARED: f32 = 0.5;
+    /// The same in sparse frames, where a place that is always dark must stay very quiet.
+    const SPARSE_SHARED: f32 = 0.04;
 
     /// Adds a frame's squared errors. An unseen value gets the mean of the others.
     pub fn add(&mut self, residual: &Residual) {
         let square = |index| {
             let error = (residual.error(index)? / residual.scale).min(Self::WILDEST);
-            Some(error * error)
+            Some(if residual.is_noise(index) { error * error } else { 0.0 })
         };
         let indices = 0..residual.shape.len();
         let seen = indices.clone().filter_map(square);
         let (total, count) = seen.fold((0.0, 0u32), |(sum, count), value| (sum + value, count + 1));
         let mean = total / count.max(1) as f32;
-        indices.zip(self.0.iter_mut()).for_each(|(at, sum)| *sum += square(at).unwrap_or(mean));
+        let share = if residual.impossible.is_some() { Self::SPARSE_SHARED } else { Self::SHARED };
+        for (index, sum) in indices.zip(self.0.iter_mut()) {
+            *sum += square(index).unwrap_or(mean) + share * mean;
+        }
     }
 
     /// Replaces the sums over `frames` frames by the noise. `scale` is the model's.
     pub fn finish(self, frames: u32, scale: f32) {
-        let shared = Self::SHARED * self.0.iter().sum::<f32>() / self.0.len() as f32;
         for sum in self.0 {
-            let variance = (*sum + shared) / frames.max(1) as f32;
+            let variance = *sum / frames.max(1) as f32;
             *sum = scale * libm::sqrtf(variance).max(Self::LEAST);
         }
     }

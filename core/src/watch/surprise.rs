@@ -1,9 +1,13 @@
 //! How far a frame is from its forecast, and where.
 
-use crate::{Error, Model, Shape};
+use crate::{Error, Loss, Model, Shape};
 
 /// Errors count as at most this many times the noise, so that sums stay finite.
 const WILDEST: f32 = 1e6;
+/// Where a frame is brighter than a probability p, the noise's square grows by this times p(1 − p).
+const BRIGHT_DOUBT: f32 = 40.0;
+/// Where it is darker, the error's usual square is the first of these plus the second times p(1 − p).
+const DARK_VARIANCE: [f32; 2] = [3e-4, 0.02];
 /// An error of this many times the model's scale suggests a bad read.
 const WILD: f32 = 16.0;
 
@@ -23,6 +27,8 @@ pub struct Surprise {
 pub struct Residual<'a> {
     pub(super) shape: Shape,
     pub(super) scale: f32,
+    /// The value of probability zero, if the forecast is one.
+    pub(super) impossible: Option<f32>,
     hidden: &'a [f32],
     frame: &'a [f32],
     forecast: &'a [f32],
@@ -34,7 +40,8 @@ impl<'a> Residual<'a> {
         let (shape, sensor) = (model.network().frame(), model.sensor());
         Error::check_len("a frame", shape.len(), frame.len())?;
         Error::check_len("a forecast", shape.len(), forecast.len())?;
-        Ok(Self { shape, scale: sensor.scale, hidden: sensor.hidden, frame, forecast })
+        let impossible = (model.network().loss() == Loss::Bce).then_some(sensor.offset);
+        Ok(Self { shape, scale: sensor.scale, impossible, hidden: sensor.hidden, frame, forecast })
     }
 
     /// The size of the error at `index`, unless that value is unseen.
@@ -42,6 +49,25 @@ impl<'a> Residual<'a> {
         let value = self.frame[index];
         (value.is_finite() && self.hidden[index] < 0.5)
             .then(|| (value - self.forecast[index]).abs())
+    }
+
+    /// Whether the site's noise is about the error at `index`. In sparse frames it tells where
+    /// things turn up, and a thing that is missing is as strange in one place as in another.
+    pub(super) fn is_noise(&self, index: usize) -> bool {
+        self.impossible.is_none() || self.frame[index] > self.forecast[index]
+    }
+
+    /// The square of `error` over its usual size. A probability also tells how sure the model is.
+    fn squared_ratio(&self, index: usize, error: f32, noise: f32) -> f32 {
+        let square = |ratio: f32| ratio * ratio;
+        let Some(zero) = self.impossible else { return square(error / noise) };
+        let probability = (self.forecast[index] - zero) / self.scale;
+        let doubt = (probability * (1.0 - probability)).max(0.0);
+        if self.is_noise(index) {
+            square(error / noise) / (1.0 + BRIGHT_DOUBT * doubt)
+        } else {
+            square(error / self.scale) / (DARK_VARIANCE[0] + DARK_VARIANCE[1] * doubt)
+        }
     }
 
     /// Whether any value is seen.
@@ -62,8 +88,8 @@ impl<'a> Residual<'a> {
         }
         let Shape { height, width, channels } = self.shape;
         let square = |index: usize| {
-            let ratio = self.error(index).map_or(0.0, |error| (error / noise[index]).min(WILDEST));
-            ratio * ratio
+            let square = |error| self.squared_ratio(index, error, noise[index]);
+            self.error(index).map_or(0.0, square).min(WILDEST * WILDEST)
         };
         let pixel = |x: usize, y: usize| -> f32 {
             (0..channels).map(|channel| square((y * width + x) * channels + channel)).sum()

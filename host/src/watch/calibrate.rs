@@ -15,6 +15,8 @@ use crate::scenes::Scene;
 const TRAINING: Split = Split::Train { seed: 0 };
 /// The most frames that are scored after one warm-up.
 const RUN_FRAMES: usize = 64;
+/// How many times the usual frames all rooms together may take.
+const ROOM_BUDGET: usize = 32;
 
 /// Consecutive frames, streamed from a reset.
 struct Run<'a> {
@@ -25,41 +27,59 @@ struct Run<'a> {
 /// Sets the alarm levels of the model's sites, which are the dataset's, without looking at its test
 /// part. A site whose clips end with the warm-up gets none.
 ///
-/// A scene's sites share their levels, since they have no sensor noise to tell them apart.
+/// A scene's sites share one threshold, since they have the same sensor.
 pub fn calibrate(model: &mut TrainedModel, dataset: &Dataset) -> Result<()> {
     let (forecaster, frames) = (Forecaster::new(model)?, affordable_frames(model));
-    let sites = model.sites.len();
-    let levels = match &dataset.clips {
+    let sites = 0..model.sites.len();
+    let levels: Vec<Option<AlarmLevels>> = match &dataset.clips {
         Clips::Scene(scene) => {
-            let runs =
-                [TRAINING, Split::Validation].map(|split| of_scene(model, scene, split, frames));
-            vec![measure(&forecaster, &runs)?; sites]
+            // A room needs many frames before its bounces have happened everywhere.
+            let each = (frames * ROOM_BUDGET / sites.len()).min(frames);
+            let runs = |site, split, frames| of_scene(model, scene, (site, split), frames);
+            let noises = (sites.clone().into_par_iter())
+                .map(|site| noise(&forecaster, &runs(site, TRAINING, each)))
+                .collect::<Result<Vec<_>>>()?;
+            let scores = noises.par_iter().enumerate().map(|(site, noise)| {
+                let frames = (each / 6).max(frames / sites.len());
+                scores(&forecaster, &runs(site, Split::Validation, frames), noise.as_deref())
+            });
+            let threshold = threshold(&scores.collect::<Result<Vec<_>>>()?.concat());
+            noises.into_iter().map(|noise| levels(noise, threshold)).collect()
         }
         Clips::Footage(footage) => {
             let of_site = |site| {
-                let runs = [TRAINING, Split::Validation]
-                    .map(|split| of_footage(model, footage, (site, split), frames / sites));
-                measure(&forecaster, &runs)
+                let runs = |split| of_footage(model, footage, (site, split), frames / sites.len());
+                let noise = noise(&forecaster, &runs(TRAINING))?;
+                let scores = scores(&forecaster, &runs(Split::Validation), noise.as_deref())?;
+                Ok(levels(noise, threshold(&scores)))
             };
-            (0..sites).into_par_iter().map(of_site).collect::<Result<_>>()?
+            sites.clone().into_par_iter().map(of_site).collect::<Result<_>>()?
         }
     };
     model.sites.iter_mut().zip(levels).for_each(|(site, levels)| site.alarm = levels);
     Ok(())
 }
 
-fn of_scene(model: &TrainedModel, scene: &Scene, split: Split, frames: usize) -> Vec<Run<'static>> {
-    let (rooms, len) = (scene.rooms(), scene.shape().len());
-    let length =
-        if rooms.is_empty() { scene.frames() } else { warm_up(model) as usize + RUN_FRAMES };
-    let run = |index: usize| {
-        if rooms.is_empty() {
-            let mut frames = vec![0.0; length * len];
-            let site = scene.fill(split, index as u64, &mut frames);
-            return Run { site, frames: frames.into() };
-        }
-        let site = index % rooms.len();
-        Run { site, frames: rooms[site].recording(split, index as u64, length).values.into() }
+fn levels(noise: Option<Vec<f32>>, threshold: Option<f32>) -> Option<AlarmLevels> {
+    Some(AlarmLevels { noise: noise?, threshold: threshold? })
+}
+
+/// Runs of about `frames` frames in all at one site of a scene.
+fn of_scene(
+    model: &TrainedModel,
+    scene: &Scene,
+    (site, split): (usize, Split),
+    frames: usize,
+) -> Vec<Run<'static>> {
+    let room = scene.rooms().get(site);
+    let length = room.map_or(scene.frames(), |_| warm_up(model) as usize + RUN_FRAMES);
+    let run = |nth: usize| {
+        let index = (nth * model.sites.len() + site) as u64;
+        let frames = match room {
+            Some(room) => room.recording(split, index, length),
+            None => scene.clip(split, index).0,
+        };
+        Run { site, frames: frames.values.into() }
     };
     (0..frames.div_ceil(length)).map(run).collect()
 }
@@ -86,11 +106,8 @@ fn of_footage<'a>(
     spread.map(|frames| Run { site, frames: frames.into() }).collect()
 }
 
-/// The noise of the training runs, and the threshold of the validation runs.
-fn measure(
-    forecaster: &Forecaster,
-    [training, validation]: &[Vec<Run>; 2],
-) -> Result<Option<AlarmLevels>> {
+/// Each value's usual error in `runs`, if they have a frame to score.
+fn noise(forecaster: &Forecaster, runs: &[Run]) -> Result<Option<Vec<f32>>> {
     let model = forecaster.trained;
     let len = model.network.frame().len();
     let add = |(sums, frames): &mut (Vec<f32>, u32), residual: &Residual| {
@@ -99,20 +116,26 @@ fn measure(
     };
     // Runs are summed in their order, so the threads do not matter.
     let (mut noise, mut frames) = (vec![0.0; len], 0);
-    for (sums, count) in fold_each(forecaster, training, (vec![0.0; len], 0), add)? {
+    for (sums, count) in fold_each(forecaster, runs, (vec![0.0; len], 0), add)? {
         noise.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
         frames += count;
     }
     NoiseMeter(&mut noise).finish(frames, model.constants[1]);
+    Ok((frames > 0).then_some(noise))
+}
 
+fn scores(forecaster: &Forecaster, runs: &[Run], noise: Option<&[f32]>) -> Result<Vec<f32>> {
+    let Some(noise) = noise else { return Ok(Vec::new()) };
     let score = |scores: &mut Vec<f32>, residual: &Residual| {
-        scores.extend(residual.surprise(&noise).map(|surprise| surprise.score));
+        scores.extend(residual.surprise(noise).map(|surprise| surprise.score));
     };
-    let scores = fold_each(forecaster, validation, Vec::new(), score)?.concat();
+    Ok(fold_each(forecaster, runs, Vec::new(), score)?.concat())
+}
+
+fn threshold(scores: &[f32]) -> Option<f32> {
     let mut tally = Tally::default();
     scores.iter().for_each(|&score| tally.add(score));
-    let is_measured = frames > 0 && !scores.is_empty();
-    Ok(is_measured.then(|| AlarmLevels { noise, threshold: tally.threshold() }))
+    (!scores.is_empty()).then(|| tally.threshold())
 }
 
 /// For each run, `start` after `add` has seen every frame that follows the warm-up.

@@ -1,7 +1,8 @@
 //! Surprise, alarms and events.
 
 use locdep_core::{
-    Alarm, Levels, Location, Residual, Room, Status, Stream, Surprise, Tally, Watcher,
+    Alarm, Architecture, Levels, Location, Loss, Model, Parameters, Residual, Room, Shape, Spec,
+    Status, Stream, Surprise, Tally, Warp, Watcher,
 };
 use locdep_tests::random::Random;
 use locdep_tests::site::{FRAME, Shipped, Thermal};
@@ -73,6 +74,26 @@ fn the_worst_patch_is_judged_by_its_own_noise_and_seen_pixels() {
     assert_eq!(surprise(&frame), Some(Surprise { score: 5.0 / 3.0, x: 7, y: 5 }));
     assert_eq!(surprise(&[f32::NAN; FRAME.len()]), None);
     assert!(surprise(&[f32::MAX; FRAME.len()]).unwrap().score.is_finite());
+}
+
+#[test]
+fn a_probability_is_judged_by_how_sure_it_is() {
+    let (frame, loss) = (Shape::new(8, 8, 1), Loss::Bce);
+    let architecture = Architecture::Warp(Warp::for_frame(frame));
+    let network = Spec { architecture, frame, location: Location::None, loss }.network().unwrap();
+    let (weights, mut constants) = (&vec![0.0; network.weights_len()], [0.0; 66]);
+    constants[1] = 255.0;
+    let model = Model::new(&network, Parameters { weights, site: &[], constants: &constants });
+    let model = model.unwrap();
+    let score = |forecast: f32, seen: f32, noise: f32| {
+        let (frame, forecast) = ([seen; 64], [forecast; 64]);
+        Residual::new(&model, &frame, &forecast).unwrap().surprise(&[noise; 64]).unwrap().score
+    };
+    assert_eq!(score(0.0, 100.0, 4.0), 25.0);
+    assert!(score(128.0, 228.0, 4.0) < 25.0 / 3.0);
+    // A thing that is missing is a surprise however busy its place is.
+    assert_eq!(score(255.0, 155.0, 4.0), score(255.0, 155.0, 400.0));
+    assert!(score(128.0, 28.0, 4.0) < score(255.0, 155.0, 4.0) / 3.0);
 }
 
 #[test]
