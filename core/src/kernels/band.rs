@@ -130,7 +130,7 @@ impl Band {
                 for row in band.chunks_exact_mut(row_len) {
                     let mut sum = at.all(0.0);
                     for start in side.clone().step_by(channels) {
-                        sum = sum + at.plus(start).get(row);
+                        sum += at.plus(start).get(row);
                     }
                     at.plus(edge).add(row, sum * span.fresh(at));
                 }

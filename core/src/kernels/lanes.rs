@@ -1,7 +1,7 @@
 //! One interface over vectors of 16, 8 and 4 floats and a single float, so that a loop's ragged
 //! end runs the same code as its body.
 
-use core::ops::{Add, Div, Mul, Sub};
+use core::ops::{Add, AddAssign, Div, Mul, Sub};
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x8, f32x16, u32x4, u32x8, u32x16};
@@ -146,6 +146,13 @@ macro_rules! one_operator {
     )*};
 }
 one_operator!(Add add, Sub sub, Mul mul, Div div);
+
+impl<S> AddAssign for One<S> {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        self.0 += other.0;
+    }
+}
 
 impl<S: Simd> Lanes for One<S> {
     type Simd = S;

@@ -15,7 +15,7 @@ pub(crate) fn softmax(cpu: Cpu, values: &mut [f32], step: usize, sharpness: f32)
         for row in values.chunks_exact_mut(step) {
             let power = exp((at.get(row) - largest) * sharpness);
             at.put(row, power);
-            sum = sum + power;
+            sum += power;
         }
         let share = at.all(1.0) / sum;
         for row in values.chunks_exact_mut(step) {

@@ -204,7 +204,7 @@ fn sum_rows(cpu: Cpu, rows: &[f32], (count, step): (usize, usize), sums: &mut [f
     vectorised!(cpu, |simd| sweep!(simd, sums.len(), |at| {
         let mut sum = at.all(0.0);
         for row in 0..count {
-            sum = sum + at.plus(row * step).get(rows);
+            sum += at.plus(row * step).get(rows);
         }
         at.put(sums, sum);
     }));
