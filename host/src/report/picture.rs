@@ -1,6 +1,7 @@
 //! Frames as pictures, laid out side by side and encoded as PNG or animated GIF.
 
 use std::borrow::Borrow;
+use std::collections::HashMap;
 use std::io::Write;
 use std::time::Duration;
 
@@ -118,14 +119,34 @@ pub fn write_gif(
     encoder.set_repeat(gif::Repeat::Infinite)?;
     for Picture(image) in pictures {
         ensure!(image.dimensions() == size, "the frames of an animation differ in size");
-        // Exact up to 256 colours; beyond that, 10 is the crate's advice for its quantiser.
-        let mut frame = gif::Frame::from_rgb_speed(width, height, &image, 10);
+        let mut frame = match indexed(&image) {
+            Some((indices, palette)) => {
+                gif::Frame::from_palette_pixels(width, height, indices, palette, None)
+            }
+            // 10 is the crate's advice for its quantiser.
+            None => gif::Frame::from_rgb_speed(width, height, &image, 10),
+        };
         // In hundredths of a second. Browsers slow anything under 2 down to 10.
         frame.delay = (frame_time.as_millis() / 10).clamp(2, u16::MAX.into()) as u16;
         encoder.write_frame(&frame)?;
     }
     encoder.into_inner()?;
     Ok(())
+}
+
+/// Each pixel's index and the palette, unless there are over 256 colours. The `gif` crate would
+/// look up every pixel, but magnified frames come in runs of one colour.
+fn indexed(image: &RgbImage) -> Option<(Vec<u8>, Vec<u8>)> {
+    let (mut indices, mut palette) = (Vec::new(), Vec::new());
+    let mut known: HashMap<[u8; 3], usize> = HashMap::new();
+    for run in image.as_chunks().0.chunk_by(|a, b| a == b) {
+        let index = known.entry(run[0]).or_insert_with(|| {
+            palette.push(run[0]);
+            palette.len() - 1
+        });
+        indices.resize(indices.len() + run.len(), u8::try_from(*index).ok()?);
+    }
+    Some((indices, palette.into_flattened()))
 }
 
 #[cfg(test)]

@@ -72,13 +72,26 @@ impl Results {
 
     /// Whether the paper's claim holds, once all four modes are finished.
     pub fn finding(&self) -> Option<String> {
-        let gains = MODES[1..].iter().map(|&mode| self.gain(Run::paper(self.table, mode)));
-        let gains: Vec<f64> = gains.collect::<Option<_>>()?;
-        let losers = MODES[1..].iter().zip(gains).filter(|(_, gain)| *gain <= 0.0);
-        let claim = match &losers.map(|(mode, _)| mode.name()).collect::<Vec<_>>()[..] {
-            [] => "As in the paper, every location mode scores better than none.".to_owned(),
+        let score = |mode| Some(self.outcome(Run::paper(self.table, mode))?.headline());
+        let (plain, mut losers, mut narrow) = (score(MODES[0])?, Vec::new(), Vec::new());
+        for &mode in &MODES[1..] {
+            let ours = score(mode)?;
+            let errors = ours.standard_error.zip(plain.standard_error);
+            match plain.mean - ours.mean {
+                ..=0.0 => losers.push(mode.name()),
+                lead if errors.is_none_or(|(a, b)| lead < 2.0 * a.hypot(b)) => {
+                    narrow.push(mode.name());
+                }
+                _ => {}
+            }
+        }
+        let mut claim = match &losers[..] {
+            [] => "Every location mode scores better than none, as in the paper.".to_owned(),
             some => format!("Unlike in the paper, none is not beaten by {}.", some.join(" or ")),
         };
+        if !narrow.is_empty() {
+            claim += &format!(" The lead is under two standard errors for {}.", narrow.join(", "));
+        }
         let best = self.best(&MODES[1..])?;
         let again = self.gain(Run { seed: 1, ..best });
         Some(format!(
@@ -122,7 +135,7 @@ mod tests {
             history: Vec::new(),
         };
         let warp = Part::Warp.runs(table, Location::Ldc)[0];
-        let modes = [(200.0, 0.0), (210.0, 3.0), (100.0, 2.0), (150.0, 1.0)].into_iter().zip(MODES);
+        let modes = [(200.0, 0.0), (210.0, 3.0), (100.0, 2.0), (198.0, 1.0)].into_iter().zip(MODES);
         let finished = modes.map(|((paper, validation), mode)| {
             (Run::paper(table, mode), outcome(400.0, Some(paper), validation))
         });
@@ -137,9 +150,9 @@ mod tests {
         assert_eq!(rows[3], "pgp-ldc|400.0 ± 1.0|100.0 ± 1.0|50.0%|139.4|47.8%|7|56K|8|1.5");
         assert_eq!(rows[5], "warp-map|100.0 ± 1.0||75.0%|||7||8|1.5");
         let finding = results.finding().unwrap();
-        assert!(
-            finding.contains("not beaten by ai.") && finding.contains("ldcai, with a gain of 25")
-        );
+        for part in ["not beaten by ai.", "errors for ldcai.", "is ldcai, with a gain of 1.0%."] {
+            assert!(finding.contains(part), "{finding}");
+        }
         assert_eq!(results.runs(Part::Seeds)[1].name(), "pgp-ldcai-seed1");
     }
 }

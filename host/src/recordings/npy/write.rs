@@ -4,28 +4,42 @@ use std::io::{self, BufWriter, Write};
 
 use npyz::WriterBuilder;
 
-/// Writes an array in C order, a part at a time.
-pub struct NpyWriter<W: Write>(npyz::NpyWriter<f32, BufWriter<W>>);
+/// Writes an array in C order and this machine's byte order, a part at a time.
+pub struct NpyWriter<W: Write> {
+    output: BufWriter<W>,
+    /// Values that the shape still has room for.
+    missing: u64,
+}
 
 impl<W: Write> NpyWriter<W> {
     /// Writes the header of an array of shape `dims`.
     pub fn new(output: W, dims: &[usize]) -> io::Result<Self> {
         let dims: Vec<u64> = dims.iter().map(|&dim| dim as u64).collect();
-        if dims.iter().try_fold(4_u64, |bytes, &dim| bytes.checked_mul(dim)).is_none() {
-            return Err(io::Error::other("the array is larger than any file can be"));
-        }
-        let options = npyz::WriteOptions::new().default_dtype().shape(&dims);
-        options.writer(BufWriter::with_capacity(1 << 16, output)).begin_nd().map(Self)
+        let bytes = dims.iter().try_fold(4_u64, |bytes, &dim| bytes.checked_mul(dim));
+        let bytes =
+            bytes.ok_or_else(|| io::Error::other("the array is larger than any file can be"))?;
+        // npyz takes one value at a time, which is slow, so it writes only the header.
+        let mut header = Vec::new();
+        let options = npyz::WriteOptions::<f32>::new().default_dtype().shape(&dims);
+        drop(options.writer(&mut header).begin_nd()?);
+        let mut output = BufWriter::with_capacity(1 << 16, output);
+        output.write_all(&header)?;
+        Ok(Self { output, missing: bytes / 4 })
     }
 
     /// Appends values.
     pub fn write(&mut self, values: &[f32]) -> io::Result<()> {
-        values.iter().try_for_each(|value| self.0.push(value))
+        let missing = self.missing.checked_sub(values.len() as u64);
+        self.missing = missing.ok_or_else(|| io::Error::other("the values overfill the shape"))?;
+        self.output.write_all(bytemuck::cast_slice(values))
     }
 
-    /// Checks that the values filled the shape exactly, and flushes them.
-    pub fn finish(self) -> io::Result<()> {
-        self.0.finish()
+    /// Checks that the values filled the shape, and flushes them.
+    pub fn finish(mut self) -> io::Result<()> {
+        if self.missing > 0 {
+            return Err(io::Error::other("the values do not fill the shape"));
+        }
+        self.output.flush()
     }
 }
 
