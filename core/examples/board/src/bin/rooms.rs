@@ -29,7 +29,8 @@ fn firmware() -> Result<(), Error> {
     let schedule = Schedule { updates: clip_count * usual.updates_in(CLIP as u32), ..usual };
     let mut adapter = Adapter::new(stored.model, schedule, &mut ARENA.take().0)?;
     // The first clips go to the background, so they come round again.
-    for mut clips in [LESSONS; 2].map(Input::open) {
+    while adapter.stage() <= Stage::Location {
+        let mut clips = Input::open(LESSONS);
         while adapter.stage() <= Stage::Location && clips.read(clip.as_flattened_mut()) {
             adapter.reset();
             for frame in &*clip {
