@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.20)
 project(locdep C)
 
 set(LOCDEP_RUST_TARGET "" CACHE STRING "Such as thumbv7em-none-eabihf; empty for this computer")
-set(LOCDEP_RUST_FLAGS "" CACHE STRING "Such as -Ctarget-cpu=cortex-m4")
+set(LOCDEP_RUST_FLAGS "" CACHE STRING "Such as -Ctarget-cpu=cortex-m55")
 if(CMAKE_CROSSCOMPILING AND NOT LOCDEP_RUST_TARGET)
   message(FATAL_ERROR "Set LOCDEP_RUST_TARGET to the chip's, such as thumbv7em-none-eabihf")
 endif()

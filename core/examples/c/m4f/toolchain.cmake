@@ -8,4 +8,3 @@ set(CMAKE_EXE_LINKER_FLAGS_INIT
 set(BOARD_SOURCES ${CMAKE_CURRENT_LIST_DIR}/startup.c)
 
 set(LOCDEP_RUST_TARGET thumbv7em-none-eabihf CACHE STRING "")
-set(LOCDEP_RUST_FLAGS -Ctarget-cpu=cortex-m4 CACHE STRING "")
