@@ -121,8 +121,8 @@ fn each_live_frame_is_answered_before_the_next_is_sent() {
     let of_file = desk.json("watch model.safetensors night.csv");
     let text = |frame: &Vec<f32>| rows(std::slice::from_ref(frame)).into_bytes();
     let raw = |frame: &Vec<f32>| frame.iter().flat_map(|value| value.to_le_bytes()).collect();
-    let encodings: [(_, fn(&Vec<f32>) -> Vec<u8>); 2] =
-        [("", text), (" --raw f32le --source-size 8x8", raw)];
+    type Encode = fn(&Vec<f32>) -> Vec<u8>;
+    let encodings: [(_, Encode); 2] = [("", text), (" --raw f32le --source-size 8x8", raw)];
     for (options, encode) in encodings {
         let mut child = desk.start(&format!("watch model.safetensors - --json{options}"));
         let mut stdin = child.stdin.take().unwrap();

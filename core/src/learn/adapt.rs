@@ -34,8 +34,8 @@ impl Schedule {
     }
 
     /// The most updates that `frames` frames after a reset can give.
-    pub const fn updates_in(&self, frames: u32) -> u32 {
-        if self.window == 0 { 0 } else { frames / self.window }
+    pub fn updates_in(&self, frames: u32) -> u32 {
+        frames / self.window.max(1)
     }
 
     /// The frames at the start of a window that the model is shown, before it runs free.
