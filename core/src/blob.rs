@@ -162,8 +162,8 @@ fn describe(design: Design) -> [u32; DESCRIPTION_WORDS] {
         Design::Custom(checksum) => return padded([CUSTOM, checksum].into_iter()),
     };
     let (kind, sizes): (usize, &[usize]) = match architecture {
-        Architecture::Warp(Warp { depth, cell, reach, fine, middle, coarse, motion }) => {
-            (0, &[depth, cell.into(), reach.into(), fine, middle, coarse, motion.into()])
+        Architecture::Warp(Warp { depth, cell, reach, fine, middle, coarse, up, motion }) => {
+            (0, &[depth, cell.into(), reach.into(), fine, middle, coarse, up.into(), motion.into()])
         }
         Architecture::Vln(Vln { levels, width }) => (1, &[levels, width]),
         Architecture::Pgp(Pgp { layers, factors, mappings, kernel }) => {
@@ -189,8 +189,8 @@ fn read_spec(words: [u32; DESCRIPTION_WORDS]) -> Option<Spec> {
     let [kind, height, width, channels, loss, location, sizes @ ..] =
         words.map(|word| word as usize);
     let architecture = match (kind, sizes) {
-        (0, [depth, cell, reach, fine, middle, coarse, motion, ..]) => {
-            let (cell, reach) = (cell as u8, reach as u8);
+        (0, [depth, cell, reach, fine, middle, coarse, up, motion, ..]) => {
+            let (cell, reach, up) = (cell as u8, reach as u8, up as u8);
             Architecture::Warp(Warp {
                 depth,
                 cell,
@@ -198,6 +198,7 @@ fn read_spec(words: [u32; DESCRIPTION_WORDS]) -> Option<Spec> {
                 fine,
                 middle,
                 coarse,
+                up,
                 motion: motion != 0,
             })
         }

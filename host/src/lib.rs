@@ -24,8 +24,3 @@ pub mod summary;
 pub mod survey;
 pub mod train;
 pub mod watch;
-
-/// A setting of the recipe that an experiment can override from the environment.
-pub fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(format!("K_{name}")).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}

@@ -138,6 +138,7 @@ pub fn warp() -> impl Strategy<Value = Spec> {
             (warp.depth, warp.cell, warp.reach) = (depth, 1 << halvings.min(depth), reach);
             (warp.fine, warp.middle, warp.coarse) = (fine, middle, coarse);
             warp.motion = (fine + middle + coarse) % 2 == 0;
+            warp.up = if reach % 2 == 0 { 2 } else { 4 };
             (Architecture::Warp(warp), frame)
         },
     );

@@ -20,6 +20,8 @@ pub struct Warp {
     pub middle: usize,
     /// Channels of the coarsest grid and its ConvLSTM.
     pub coarse: usize,
+    /// Taps a side in the decoder's transposed convolutions: 2, or 4 to blend neighbouring cells.
+    pub up: u8,
     /// Whether the coarsest grid is told the [`Motion`](crate::layers::Motion) of the last two frames.
     pub motion: bool,
 }
@@ -30,25 +32,24 @@ const UP: [&str; 4] = ["up1", "up2", "up3", "up4"];
 impl Warp {
     /// The sizes that suit a frame.
     pub const fn for_frame(frame: Shape) -> Self {
+        // Small frames go to microcontrollers, and gain nothing from block matching.
+        const SMALL: Warp = Warp {
+            depth: 2,
+            cell: 4,
+            reach: 3,
+            fine: 8,
+            middle: 16,
+            coarse: 16,
+            up: 2,
+            motion: false,
+        };
+        const LARGE: Warp =
+            Warp { depth: 3, cell: 8, reach: 5, coarse: 32, up: 4, motion: true, ..SMALL };
         match frame.pixels() {
-            0..=100 => {
-                Self { depth: 1, cell: 2, reach: 2, fine: 8, middle: 16, coarse: 16, motion: false }
-            }
-            101..=1500 => {
-                Self { depth: 2, cell: 4, reach: 3, fine: 8, middle: 16, coarse: 16, motion: false }
-            }
-            1501..=30_000 => {
-                Self { depth: 3, cell: 8, reach: 5, fine: 16, middle: 16, coarse: 32, motion: true }
-            }
-            _ => Self {
-                depth: 4,
-                cell: 16,
-                reach: 10,
-                fine: 16,
-                middle: 16,
-                coarse: 32,
-                motion: true,
-            },
+            0..=100 => Self { depth: 1, cell: 2, reach: 2, ..SMALL },
+            101..=1500 => SMALL,
+            1501..=30_000 => LARGE,
+            _ => Self { depth: 4, cell: 16, reach: 10, ..LARGE },
         }
     }
 
@@ -64,6 +65,7 @@ impl Warp {
     pub(super) const fn wire(self, net: &mut Builder, spec: &Spec) {
         if !(net.within("the depth", self.depth, 1, DOWN.len())
             && net.within("the cell size at this depth", self.cell as usize, 2, 1 << self.depth)
+            && net.within("the decoder's kernel size", self.up as usize, 2, 4)
             && net.require(
                 self.cell.is_power_of_two(),
                 "cell",
@@ -127,9 +129,9 @@ impl Warp {
             let [coarser, kernels] = self.ladder(net, spec, level + 1, (&[down], motion));
             // The finest grid is too large to keep for a skip, and `look` activates it.
             let (up, skip) = if level == 1 {
-                (Conv::new(width, 2), None)
+                (Conv::new(width, self.up), None)
             } else {
-                (leaky(width, 2), Some(down))
+                (leaky(width, self.up), Some(down))
             };
             [
                 net.conv_transposed(UP[level - 1], coarser, up.stride(2), net.shape(down), skip),

@@ -2,10 +2,12 @@
 
 use anyhow::{Result, ensure};
 use locdep_core::Loss;
+use locdep_core::layers::Activation;
 use rayon::prelude::*;
 
 use super::Footage;
 use crate::clips::{ClipSource, Split};
+use crate::data::value_range;
 use crate::frames::Frames;
 
 /// Frames of a site that the statistics look at, spread evenly over its training part.
@@ -14,7 +16,7 @@ const SAMPLE_FRAMES: usize = 300;
 pub(super) struct Levels {
     /// Each site's median frame.
     pub backgrounds: Vec<Vec<f32>>,
-    /// The least and the greatest value.
+    /// The least and the greatest value, glitches apart.
     pub range: [f32; 2],
     /// Whether most values are zero and the rest lie in 0..=1 or 0..=255.
     pub is_sparse: bool,
@@ -85,12 +87,23 @@ impl Levels {
             range[1]
         );
         let moving = quantile(spreads.into_iter().filter(|&spread| spread > 0.0), 0.9);
+        let centre = quantile(backgrounds.iter().flatten().copied(), 0.5).unwrap_or_default();
+        let moving = moving.filter(|spread| spread.is_normal());
+        // A glitch, which the network would clamp, must not become the range of PSNR and SSIM.
+        let tame = value_range(backgrounds.iter().flatten()).zip(moving).and_then(
+            |([low, high], spread)| {
+                let tame = low - Activation::LIMIT * spread..=high + Activation::LIMIT * spread;
+                let frames = (0..site_names.len()).flat_map(|site| frames_of(footage, site));
+                value_range(frames.flatten().filter(|value| tame.contains(*value)))
+            },
+        );
+        let range = tame.filter(|[low, high]| low < high).unwrap_or(range);
         let mostly_zero = 2 * zeros.iter().filter(|&&zero| zero).count() > zeros.len();
         Ok(Self {
             range,
             is_sparse: mostly_zero && range[0] == 0.0 && (range[1] <= 1.0 || range[1] == 255.0),
-            centre: quantile(backgrounds.iter().flatten().copied(), 0.5).unwrap_or_default(),
-            spread: moving.filter(|spread| spread.is_normal()).unwrap_or(range[1] - range[0]),
+            centre,
+            spread: moving.unwrap_or(range[1] - range[0]),
             backgrounds,
         })
     }
@@ -98,7 +111,7 @@ impl Levels {
     /// The offset and the scale.
     pub fn scaling(&self, loss: Loss) -> [f32; 2] {
         match (loss, self.range) {
-            (Loss::Mse, _) => [self.centre, self.spread * crate::knob("SCALE", 1.0)],
+            (Loss::Mse, _) => [self.centre, self.spread],
             (Loss::Bce, [low, high]) if low >= 0.0 && high <= 1.0 => [0.0, 1.0],
             (Loss::Bce, [low, high]) => [low, high - low],
         }

@@ -12,6 +12,10 @@ const MIRROR_ROWS: usize = 2;
 const REVERSE_TIME: usize = 4;
 const TRANSPOSE: usize = 8;
 
+/// The least share of clips that show the true site.
+const TRUE_SHARE: f64 = 0.25;
+const CONTRASTS: std::ops::Range<f32> = 0.5..1.5;
+
 /// How one training clip differs from the recording.
 #[derive(Clone, Copy)]
 pub(super) struct Variant {
@@ -37,14 +41,12 @@ impl Variant {
         if count == 1 {
             return Self::TRUE;
         }
-        let number = if rng.random_bool(crate::knob("TRUE", 0.25) as f64) {
+        let number = if rng.random_bool(TRUE_SHARE) {
             0
         } else {
             rng.random_range(0..count as u32) as usize
         };
-        let spread = crate::knob("CONTRAST", 0.5);
-        let sign = if rng.random_bool(crate::knob("NEG", 0.0) as f64) { -1.0 } else { 1.0 };
-        Self { number, contrast: sign * (1.0 + spread * rng.random_range(-1.0..1.0f32)) }
+        Self { number, contrast: rng.random_range(CONTRASTS) }
     }
 
     pub fn is_reversed(self) -> bool {

@@ -234,7 +234,7 @@ impl Shared<'_> {
             lead_in.chunks_exact(len).try_for_each(|frame| stream.step(frame).map(drop))?;
         }
 
-        let length = facts.context + self.recipe.horizon_at(facts.horizon, fraction);
+        let length = facts.context + self.recipe.horizon_at(facts.horizon, index, fraction);
         let start = stream.as_ref().map(Stream::state);
         let clip = Clip {
             frames: &frames[..length * len],

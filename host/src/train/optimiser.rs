@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::batch::Sum;
 use super::soap::Soap;
-use crate::knob;
 
 /// A gradient is clipped to this many times the usual norm.
 const CLIP_RATIO: f32 = 3.0;
+/// A kernel's taps and input channels share one basis if there are at most this many together.
+const MAX_JOINED_AXIS: usize = 128;
 
 /// What the optimiser remembers besides its tensors.
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,10 +48,7 @@ impl Optimiser {
     pub fn new(network: &Network, sites: usize) -> Self {
         let parts = network.tensors().filter(|tensor| !tensor.is_per_site()).map(|tensor| {
             let axes = match (tensor.role, &tensor.dims[..]) {
-                _ if knob("ADAM", 0.0) > 0.0 => vec![],
-                (Role::Weight, &[rows, columns, a, b])
-                    if rows * columns * a <= knob("JOIN", 128.0) as usize =>
-                {
+                (Role::Weight, &[rows, columns, a, b]) if rows * columns * a <= MAX_JOINED_AXIS => {
                     vec![rows * columns * a, b]
                 }
                 (Role::Weight, &[rows, columns, a, b]) => vec![rows * columns, a, b],
@@ -76,13 +74,12 @@ impl Optimiser {
         let Counters { steps, site_steps, usual_norm } = &mut self.counters;
         let squared = squared_norm(&gradient.weights)
             + gradient.sites.iter().map(|(_, own)| squared_norm(own)).sum::<f32>();
-        let limit =
-            if *usual_norm > 0.0 { knob("CLIP", CLIP_RATIO) * *usual_norm } else { f32::INFINITY };
+        let limit = if *usual_norm > 0.0 { CLIP_RATIO * *usual_norm } else { f32::INFINITY };
         let Some(factor) = clip_factor(squared, limit) else { return Ok(false) };
         *steps = steps.saturating_add(1);
         *usual_norm += (factor * squared.sqrt() - *usual_norm) / (*steps).min(50) as f32;
 
-        let adam = Adam { beta1: knob("B1", 0.95), beta2: knob("B2", 0.99), ..Adam::new(rate) };
+        let adam = Adam { beta1: 0.9, beta2: 0.99, ..Adam::new(rate) };
         let (mut weights, sites) = parameters.split_at_mut(gradient.weights.len());
         let mut work = Vec::with_capacity(self.parts.len());
         for part in &mut self.parts {
@@ -95,7 +92,7 @@ impl Optimiser {
         work.into_par_iter().with_max_len(1).try_for_each(|(part, own)| {
             part.soap.update(&adam, *steps, own, (&gradient.weights[part.range.clone()], factor))
         })?;
-        let adam = Adam::new(rate * knob("LOCRATE", 1.0));
+        let adam = Adam::new(rate);
         for (site, own) in &gradient.sites {
             site_steps[*site] = site_steps[*site].saturating_add(1);
             let moments =

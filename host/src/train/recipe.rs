@@ -3,17 +3,24 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use locdep_core::{Loss, Network, Scoring};
+use locdep_core::{Network, Scoring};
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::{Clips, Dataset};
-use crate::knob;
 
 /// The most clips in a batch.
 pub const MAX_BATCH: usize = 4096;
 /// The most frames streamed before a clip.
 pub(super) const MAX_LEAD_IN: usize = 24;
+/// The horizon is full-grown by then, so that a long run cannot stop early before it is.
+const MAX_GROWTH_CLIPS: f32 = 4000.0;
 const WARM_UP_STEPS: f32 = 40.0;
+/// From about here on the rate falls with the root of the steps, so one peak suits runs of any length.
+const SETTLING_STEPS: f32 = 1000.0;
+/// The last share of a run, over which the rate goes to zero.
+const COOL_DOWN: f32 = 0.7;
+/// The share of the run so far that the running average spans.
+const AVERAGED: f32 = 0.03;
 
 /// How long to train.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,7 +51,7 @@ pub struct Recipe {
     /// The peak learning rate.
     pub rate: f32,
     pub scoring: Scoring,
-    /// The share of the run over which the horizon grows from one frame to its full length.
+    /// The share of the run over which the horizon grows from one frame to its full length, at most.
     pub growth: f32,
     /// Clips are short, but streams are not: in one step of this many, the clips start from a
     /// state that has run a while. Zero for never.
@@ -62,11 +69,10 @@ impl Recipe {
     /// The default recipe: one minute.
     pub fn new(network: &Network, dataset: &Dataset) -> Self {
         let is_balls = matches!(&dataset.clips, Clips::Scene(scene) if scene.name() == "balls");
-        let scoring = match (network.reconstruction(), dataset.loss) {
-            (Some(_), _) if is_balls => Scoring::PAPER,
-            (Some(_), _) => Scoring { reconstructions: 1.0, ..Scoring::CAUSAL },
-            (None, Loss::Bce) => Scoring::CAUSAL,
-            (None, Loss::Mse) => Scoring { shown: knob("SHOWN", 1.0), ..Scoring::CAUSAL },
+        let scoring = match network.reconstruction() {
+            Some(_) if is_balls => Scoring::PAPER,
+            Some(_) => Scoring { reconstructions: 1.0, ..Scoring::CAUSAL },
+            None => Scoring::CAUSAL,
         };
         Self {
             budget: Budget::Time(Duration::from_secs(60)),
@@ -74,8 +80,8 @@ impl Recipe {
             seed: 0,
             rate: 4e-3,
             scoring,
-            growth: knob("GROWTH", 0.0),
-            lead_in_every: knob("LEAD", 8.0) as u64,
+            growth: 0.4,
+            lead_in_every: 8,
             stops_early: true,
         }
     }
@@ -98,15 +104,16 @@ impl Recipe {
         Ok(())
     }
 
-    /// A short warm-up, a plateau, then a straight line to zero.
+    /// A short warm-up, a slow fall, then a straight line to zero.
     pub(super) fn rate_at(&self, steps: u64, fraction: f32) -> f32 {
         let warm_up = ((steps + 1) as f32 / WARM_UP_STEPS).min(1.0);
-        self.rate * warm_up * ((1.0 - fraction) / knob("DECAY", 0.7)).min(1.0)
+        self.rate * warm_up / (1.0 + steps as f32 / SETTLING_STEPS).sqrt()
+            * ((1.0 - fraction) / COOL_DOWN).min(1.0)
     }
 
-    /// The newest weights' share in the running average, which spans a fixed part of the run so far.
+    /// The newest weights' share in the running average.
     pub(super) fn averaging_share(&self, steps: u64) -> f32 {
-        1.0 / (1.0 + steps as f32 * knob("AVG", 0.03))
+        1.0 / (1.0 + steps as f32 * AVERAGED)
     }
 
     /// Frames streamed before clip `index`. A whole batch gets the same, so its threads end together.
@@ -120,13 +127,12 @@ impl Recipe {
         }
     }
 
-    /// Frames forecast after the context.
-    pub(super) fn horizon_at(&self, horizon: usize, fraction: f32) -> usize {
-        if fraction < self.growth {
-            1 + (horizon as f32 * fraction / self.growth) as usize
-        } else {
-            horizon
+    /// Frames forecast after the context of clip `index`.
+    pub(super) fn horizon_at(&self, horizon: usize, index: u64, fraction: f32) -> usize {
+        if fraction >= self.growth {
+            return horizon;
         }
-        .min(horizon)
+        let grown = (fraction / self.growth).max(index as f32 / MAX_GROWTH_CLIPS);
+        horizon.min(1 + (horizon as f32 * grown) as usize)
     }
 }

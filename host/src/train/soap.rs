@@ -8,12 +8,16 @@ use locdep_core::Adam;
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis as Along};
 
-use crate::knob;
-
 /// Longer axes keep the standard basis.
 const MAX_AXIS: usize = 512;
 /// Steps between samples of the statistics.
 const SAMPLE_EVERY: u32 = 2;
+/// The share of the statistics that outlasts a sample.
+const STATISTICS_KEPT: f32 = 0.98;
+/// The most steps between refreshes of the bases.
+const REFRESH_EVERY: u32 = 32;
+/// For kernels; biases do not decay.
+const WEIGHT_DECAY: f32 = 0.1;
 
 pub(super) struct Soap {
     axes: Vec<usize>,
@@ -71,16 +75,14 @@ impl Soap {
         change.fill(0.0);
         adam.update(step, change, (rotated, 1.0), moments)?;
         turn(axes, bases, Turn::Back, [change, spare])?;
-        let keep = 1.0 - adam.rate * if axes.is_empty() { 0.0 } else { knob("WD", 0.0) };
+        let keep = 1.0 - adam.rate * if axes.is_empty() { 0.0 } else { WEIGHT_DECAY };
         weights
             .iter_mut()
             .zip(&*change)
             .for_each(|(weight, change)| *weight = *weight * keep + change);
 
         // Bases move fast at first. The momentum is carried over into the new ones.
-        if !axes.is_empty()
-            && step.is_multiple_of((step / 8).clamp(1, knob("REFRESH", 32.0) as u32))
-        {
+        if !axes.is_empty() && step.is_multiple_of((step / 8).clamp(1, REFRESH_EVERY)) {
             let momentum = &mut moments[..weights.len()];
             change.copy_from_slice(momentum);
             turn(axes, bases, Turn::Back, [change, spare])?;
@@ -112,12 +114,11 @@ fn turn(
         (basis, bases) = bases.split_at_mut(n * n);
         let (unfolded, basis) = (matrix(tensor, n)?, matrix(basis, n)?);
         if how == Turn::IntoSampling {
-            let kept = knob("SB", 0.98);
             general_mat_mul(
-                1.0 - kept,
+                1.0 - STATISTICS_KEPT,
                 &unfolded,
                 &unfolded.t(),
-                kept,
+                STATISTICS_KEPT,
                 &mut matrix_mut(statistics, n)?,
             );
         }

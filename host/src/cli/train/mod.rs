@@ -77,10 +77,8 @@ impl Train {
     pub fn run(self) -> Result<()> {
         self.threads.start()?;
         let folder = self.folder.choose(&self.sources.title(), self.sources.paths())?;
-        let clips = ClipOptions {
-            augment: !self.model.learns_place_in_weights() && locdep::knob("AUG", 1.0) > 0.0,
-            ..self.clip.options()
-        };
+        let clips =
+            ClipOptions { augment: !self.model.learns_place_in_weights(), ..self.clip.options() };
         let dataset = self.sources.open(&self.options, clips)?;
         dataset.notes.iter().for_each(|remark| note(escaped(remark)));
         let spec = self.model.spec(dataset.source().shape(), dataset.loss)?;
