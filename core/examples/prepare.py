@@ -71,5 +71,4 @@ def prepare_rooms() -> None:
 if __name__ == "__main__":
     GENERATED.mkdir()
     prepare_thermal()
-    if ROOMS_MODEL.exists():
-        prepare_rooms()
+    prepare_rooms()

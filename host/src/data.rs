@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use anyhow::{Result, ensure};
-use locdep_core::{Loss, Shape};
+use locdep_core::Shape;
 
 use crate::clips::{ClipSource, Split};
 use crate::dataset::{ClipOptions, Dataset, Part, Source, fingerprint};
@@ -84,33 +84,6 @@ impl Data {
              use a model trained on such data"
         );
         Ok(())
-    }
-
-    /// Lets a model of brightness from 0 to 1 work on bytes, as the standard Moving MNIST file
-    /// holds, by changing its scaling. Returns a remark if it did, or if the recording's values
-    /// are far from those that the model knows.
-    pub fn match_units(&self, model: &mut TrainedModel) -> Option<String> {
-        let Self::Recording(recording) = self else { return None };
-        let values = || recording.sequences.iter().flat_map(|frames| &frames.values);
-        let ([low, high], name) = (value_range(values())?, &recording.name);
-        let is_unit = model.network.loss() == Loss::Bce && model.constants[..2] == [0.0, 1.0];
-        let is_whole = || values().all(|&value| value.is_nan() || value == f32::from(value as u8));
-        if is_unit && high > 1.0 && is_whole() {
-            model.constants[1] = 255.0;
-            let alarms = model.sites.iter_mut().flat_map(|site| &mut site.alarm);
-            alarms.flat_map(|alarm| &mut alarm.noise).for_each(|noise| *noise *= 255.0);
-            model.data.range = model.data.range.map(|end| 255.0 * end);
-            return Some(format!(
-                "{name}: taking its values from 0 to 255 as the model's brightness from 0 to 1."
-            ));
-        }
-        let [least, most] = model.data.range;
-        (low < least - (most - least) || high > most + (most - least)).then(|| {
-            format!(
-                "{name}: its values run from {low} to {high}, but the model learned from {least} \
-                 to {most}; check the units."
-            )
-        })
     }
 
     /// The clips on which to test `model`. What `options` leaves open follows the model. Of a

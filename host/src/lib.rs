@@ -23,4 +23,5 @@ pub mod speed;
 pub mod summary;
 pub mod survey;
 pub mod train;
+pub mod units;
 pub mod watch;

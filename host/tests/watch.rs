@@ -13,6 +13,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 const SIDE: usize = 8;
+const ROOMS_MODEL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/models/rooms.safetensors");
 
 /// A thermal array in °C, under which something warm circles. `hot` frames have a hot pixel.
 fn frames(seed: u64, count: usize, ambient: f32, hot: &[usize]) -> Vec<Vec<f32>> {
@@ -216,4 +217,36 @@ fn a_model_without_location_is_told_what_it_can_learn() {
     let [_, stderr] = desk.run("adapt none/model.safetensors night.csv --out new.safetensors");
     assert!(stderr.contains("no location parameters"));
     assert!(TrainedModel::load(&desk.path("new.safetensors")).unwrap().sites[0].alarm.is_some());
+}
+
+#[test]
+fn the_shipped_model_learns_a_new_room_from_a_scene_or_from_clips() {
+    let desk = Desk(TempDir::new().unwrap());
+    fs::copy(ROOMS_MODEL, desk.path("rooms.safetensors")).unwrap();
+    let room = "rooms --layout 3000 --rooms 1";
+    let bce = |model: &str| {
+        desk.json(&format!("eval {model} {room} --clips 100"))[0]["bce"].as_f64().unwrap()
+    };
+    desk.run(&format!("generate {room} --clips 120 --out clips.npy"));
+    desk.run("adapt rooms.safetensors clips.npy --out a.safetensors");
+    desk.run("adapt rooms.safetensors rooms --layout 3000 --clips 200 --out b.safetensors");
+    let [before, a, b] = ["rooms.safetensors", "a.safetensors", "b.safetensors"].map(bce);
+    assert!(a.max(b) < 0.85 * before, "{before} {a} {b}");
+    assert_eq!(desk.json(&format!("watch b.safetensors {room} --clips 2")).len(), 20);
+}
+
+#[test]
+fn bytes_that_start_black_score_as_brightness_does() {
+    let desk = Desk(TempDir::new().unwrap());
+    fs::copy(ROOMS_MODEL, desk.path("rooms.safetensors")).unwrap();
+    let is_lit = |at: usize| at >= 2 * 48 * 48 && at % 97 < 5;
+    let surprises = |name: &str, white: f32| -> Vec<Value> {
+        let values = Vec::from_iter((0..8 * 48 * 48).map(|at| white * f32::from(is_lit(at))));
+        desk.write(name, rows(&Vec::from_iter(values.chunks(48 * 48).map(<[f32]>::to_vec))));
+        let lines = desk.json(&format!("watch rooms.safetensors {name} --size 48x48"));
+        lines.iter().map(|line| line["surprise"].clone()).collect()
+    };
+    let bytes = surprises("bytes.csv", 255.0);
+    assert!(bytes[7].as_f64().unwrap() > 1.0);
+    assert_eq!(bytes, surprises("brightness.csv", 1.0));
 }

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use locdep::clips::{ClipSource, Split};
 use locdep::data::Data;
-use locdep::frames::Frames;
 use locdep::model::{Forecaster, Site, TrainedModel};
-use locdep::recordings::{self, FrameStream, Recording, StreamFrame};
+use locdep::recordings::{self, FrameStream, StreamFrame};
+use locdep::units::LiveUnits;
 use locdep::watch::{self, Detector, Labels};
 use locdep_core::{Alarm, AlarmEvent, Reading, Status, Watcher};
 use serde::Serialize;
@@ -102,7 +102,7 @@ impl Watch {
         Ok(())
     }
 
-    fn watch_stream(&self, mut model: TrainedModel, log: &mut Log) -> Result<()> {
+    fn watch_stream(&self, model: TrainedModel, log: &mut Log) -> Result<()> {
         ensure!(self.clips.is_none(), "--clips is for scenes; leave it out");
         self.options.check(&self.data)?;
         let mut stream =
@@ -112,37 +112,20 @@ impl Watch {
         };
         show_notes(&mut stream);
         log.every = stream.ingest.every.get();
-        let mut opening = empty_recording(&stream);
-        let Some(first) = stream.next_frame()? else { return Ok(()) };
-        opening.sequences.push(Frames { shape: opening.shape, values: first.values.to_vec() });
-        let remark = Data::Recording(Box::new(opening)).match_units(&mut model);
-        remark.iter().for_each(|remark| note(format!("Frame 0 of {}", escaped(remark))));
 
         let (site, forecaster) =
             (self.model.site_for(&model, &self.data)?, Forecaster::new(&model)?);
         let mut arena = forecaster.arena()?;
         let mut watcher = self.watcher(&forecaster, &site, &mut arena)?;
-        log.watch(&mut watcher, first)?;
+        let mut units = LiveUnits::new(&model, &stream.name);
         while let Some(frame) = stream.next_frame()? {
-            log.watch(&mut watcher, frame)?;
+            let (values, remark) = units.convert(frame.values);
+            remark.iter().for_each(|remark| note(escaped(remark)));
+            log.watch(&mut watcher, StreamFrame { values, ..frame })?;
             show_notes(&mut stream);
         }
         show_notes(&mut stream);
         log.end_recording(&mut watcher)
-    }
-}
-
-fn empty_recording(stream: &FrameStream) -> Recording {
-    Recording {
-        name: stream.name.clone(),
-        shape: stream.shape,
-        sequences: Vec::new(),
-        sequence_names: Vec::new(),
-        kind: stream.kind,
-        ingest: stream.ingest.clone(),
-        mask: None,
-        units: stream.units.clone(),
-        notes: Vec::new(),
     }
 }
 

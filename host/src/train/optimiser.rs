@@ -12,6 +12,8 @@ use super::soap::Soap;
 
 /// A gradient is clipped to this many times the usual norm.
 const CLIP_RATIO: f32 = 3.0;
+/// For kernels; biases do not decay.
+const WEIGHT_DECAY: f32 = 0.1;
 /// A kernel's taps and input channels share one basis if there are at most this many together.
 const MAX_JOINED_AXIS: usize = 128;
 
@@ -33,6 +35,7 @@ impl Counters {
 struct Part {
     name: String,
     range: Range<usize>,
+    decay: f32,
     soap: Soap,
 }
 
@@ -56,6 +59,7 @@ impl Optimiser {
             };
             Part {
                 name: tensor.to_string(),
+                decay: if tensor.role == Role::Weight { WEIGHT_DECAY } else { 0.0 },
                 soap: Soap::new(tensor.range.len(), &axes),
                 range: tensor.range,
             }
@@ -79,7 +83,7 @@ impl Optimiser {
         *steps = steps.saturating_add(1);
         *usual_norm += (factor * squared.sqrt() - *usual_norm) / (*steps).min(50) as f32;
 
-        let adam = Adam { beta1: 0.9, beta2: 0.99, ..Adam::new(rate) };
+        let adam = Adam::new(rate);
         let (mut weights, sites) = parameters.split_at_mut(gradient.weights.len());
         let mut work = Vec::with_capacity(self.parts.len());
         for part in &mut self.parts {
@@ -90,9 +94,10 @@ impl Optimiser {
         // The largest tensor decides when the step ends, so it goes first.
         work.sort_by_key(|(part, _)| std::cmp::Reverse(part.range.len()));
         work.into_par_iter().with_max_len(1).try_for_each(|(part, own)| {
+            let kept = 1.0 - rate * part.decay;
+            own.iter_mut().for_each(|weight| *weight *= kept);
             part.soap.update(&adam, *steps, own, (&gradient.weights[part.range.clone()], factor))
         })?;
-        let adam = Adam::new(rate);
         for (site, own) in &gradient.sites {
             site_steps[*site] = site_steps[*site].saturating_add(1);
             let moments =

@@ -16,8 +16,6 @@ const SAMPLE_EVERY: u32 = 2;
 const STATISTICS_KEPT: f32 = 0.98;
 /// The most steps between refreshes of the bases.
 const REFRESH_EVERY: u32 = 32;
-/// For kernels; biases do not decay.
-const WEIGHT_DECAY: f32 = 0.1;
 
 pub(super) struct Soap {
     axes: Vec<usize>,
@@ -75,11 +73,7 @@ impl Soap {
         change.fill(0.0);
         adam.update(step, change, (rotated, 1.0), moments)?;
         turn(axes, bases, Turn::Back, [change, spare])?;
-        let keep = 1.0 - adam.rate * if axes.is_empty() { 0.0 } else { WEIGHT_DECAY };
-        weights
-            .iter_mut()
-            .zip(&*change)
-            .for_each(|(weight, change)| *weight = *weight * keep + change);
+        weights.iter_mut().zip(&*change).for_each(|(weight, change)| *weight += change);
 
         // Bases move fast at first. The momentum is carried over into the new ones.
         if !axes.is_empty() && step.is_multiple_of((step / 8).clamp(1, REFRESH_EVERY)) {
@@ -158,7 +152,7 @@ fn refresh(statistics: ArrayView2<f32>, mut basis: ArrayViewMut2<f32>) {
 mod tests {
     use super::*;
 
-    /// The loss left after 300 steps on a narrow valley that lies askew to the axes.
+    /// The loss left after 2,000 steps on a narrow valley that lies askew to the axes.
     fn valley(axes: &[usize]) -> f32 {
         let mixing = Array2::from_shape_fn((6, 6), |(i, j)| {
             1.0 / (1 + i + j) as f32 + if i == j { 0.02 } else { 0.0 }
@@ -166,10 +160,10 @@ mod tests {
         let target = Array2::from_shape_fn((6, 4), |(i, j)| ((i * 4 + j) as f32).sin());
         let (mut soap, mut weights) = (Soap::new(24, axes), vec![0.0; 24]);
         let error = |weights: &[f32]| &matrix(weights, 6).unwrap() - &target;
-        for step in 1..=300 {
+        for step in 1..=2000 {
             let gradient: Vec<f32> =
                 mixing.dot(&mixing.dot(&error(&weights))).into_iter().collect();
-            let adam = Adam::new(0.05 * (1.0 - step as f32 / 301.0));
+            let adam = Adam::new(0.05 * (1.0 - step as f32 / 2001.0));
             soap.update(&adam, step, &mut weights, (&gradient, 1.0)).unwrap();
         }
         mixing.dot(&error(&weights)).mapv(|value| value * value).sum()

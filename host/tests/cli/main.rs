@@ -9,5 +9,6 @@ mod harness;
 mod interruptions;
 mod outputs;
 mod reproduction;
+mod stored;
 mod training;
 mod usage;
