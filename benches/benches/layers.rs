@@ -24,7 +24,7 @@ struct Layer<const N: usize> {
 
 impl<const N: usize> Layer<N> {
     fn new(name: impl ToString, inputs: [usize; N], output_len: usize) -> Self {
-        let (name, inputs) = (name.to_string(), inputs.map(|len| floats(len)));
+        let (name, inputs) = (name.to_string(), inputs.map(floats));
         Self { name, work: output_len as u64, inputs, output_len }
     }
 

@@ -29,6 +29,8 @@ KB = 1024
 AGREEMENT = 1e-4
 RAM, ADAPT_RAM, STACK, CODE = 32 * KB, 192 * KB, 4 * KB, 64 * KB
 INSTRUCTIONS_A_MAC = 2.3
+# Firmware that adapts does not fit CODE, as docs/firmware.md says. This keeps it from growing.
+ADAPT_CODE = 108 * KB
 # The flag of a ConstStaticCell, padded to the arena's alignment.
 CELL_BYTES = 16
 
@@ -100,7 +102,7 @@ def agrees(model: str = THERMAL, data: str = "frames") -> None:
     at_most(f"error over {len(frames)} frames, as a share of their range", share, AGREEMENT)
 
 
-def linked(firmware: str, arena: str) -> None:
+def linked(firmware: str, arena: str, code: int) -> None:
     """Checks the sizes in a Cortex-M4F image against `inspect`'s."""
     image = M4F_BUILDS / firmware
     rows = [line.split() for line in output("arm-none-eabi-nm", "-CS", image).splitlines()]
@@ -110,7 +112,7 @@ def linked(firmware: str, arena: str) -> None:
     equal("linked weights", floats, inspect()["flash_bytes"])
     read_only, initialised = map(int, output("arm-none-eabi-size", image).split()[6:8])
     equal("RAM that is copied from flash", initialised, 0)
-    at_most("all flash but the weights", read_only - floats, CODE)
+    at_most("all flash but the weights", read_only - floats, code)
 
 
 def stream(example: str) -> dict[str, str]:
@@ -126,7 +128,7 @@ def stream(example: str) -> dict[str, str]:
 @cache
 def m4f() -> int:
     instructions = int(stream("m4f")["step_instructions"])
-    linked("stream", "ram_bytes")
+    linked("stream", "ram_bytes", CODE)
     at_most("RAM to run", inspect()["ram_bytes"], RAM)
     each = instructions / inspect()["macs_per_frame"]
     at_most("instructions a multiply-add", each, INSTRUCTIONS_A_MAC)
@@ -174,7 +176,7 @@ def peer() -> None:
 
 def adapt() -> None:
     found = run("adapt")
-    linked("adapt", "adapt_ram_bytes")
+    linked("adapt", "adapt_ram_bytes", ADAPT_CODE)
     at_most("RAM to run and adapt", inspect()["adapt_ram_bytes"], ADAPT_RAM)
     at_most("stack", int(found["stack_bytes"]), STACK)
     equal("ready after a power cycle", int(found["ready"]), 1)

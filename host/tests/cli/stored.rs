@@ -49,7 +49,7 @@ fn a_checkpoint_of_version_1_gives_its_model() {
         .unwrap();
     let settings = "--size 8x8 --width 4 --steps 200 --batch 2 --context 2 --horizon 2";
     desk.ok(&format!("train frames.npy {settings} --out run --resume")).noting("from step 200");
-    assert_forecasts(&desk, "run/model.safetensors", "small");
+    assert_forecasts(&desk, "run/model.safetensors", "checkpoint");
 }
 
 #[test]
