@@ -59,7 +59,7 @@ class Bench:
         return {name: [results[name] for results in rounds] for name in sides}
 
 
-def default_case(model: str, width: int, height: int, channels: int = 1, **sizes: int) -> Case:
+def default_case(model: str, width: int, height: int, channels: int = 1, /, **sizes: int) -> Case:
     """With the location mode that `locdep train` chooses."""
     return Case(model, "map" if model == "warp" else "ldc", width, height, channels, sizes=sizes)
 

@@ -14,6 +14,8 @@ const FULL_WIDTH: u32 = 1040;
 /// Pictures are magnified up to these sides before the browser fits them to the page.
 const PANEL_SIDE: usize = 256;
 const THUMBNAIL_SIDE: usize = 96;
+/// Without it, the cells of a coarse map run into those of the next channel.
+const TILE_MARGIN: u32 = 6;
 const CHANNELS_A_ROW: usize = 12;
 
 #[derive(Template)]
@@ -98,7 +100,8 @@ impl Page<'_> {
         let planes =
             Picture::of_channels(&map.values, map.shape, Palette::diverging_over(&map.values));
         let side = if planes.len() <= 3 { PANEL_SIDE } else { THUMBNAIL_SIDE };
-        let planes: Vec<_> = planes.iter().map(|plane| plane.magnified_to(side)).collect();
+        let tiles = planes.iter().map(|plane| plane.magnified_to(side).framed(TILE_MARGIN));
+        let planes: Vec<_> = tiles.collect();
         let rows = planes.len().div_ceil(CHANNELS_A_ROW);
         png_url(&Picture::grid(&planes, planes.len().div_ceil(rows)))
     }

@@ -75,6 +75,15 @@ impl Picture {
         Self(sheet)
     }
 
+    /// With a white margin on every side.
+    pub fn framed(&self, margin: u32) -> Self {
+        let (width, height) = self.0.dimensions();
+        let mut sheet =
+            RgbImage::from_pixel(width + 2 * margin, height + 2 * margin, Rgb([255; 3]));
+        imageops::replace(&mut sheet, &self.0, margin.into(), margin.into());
+        Self(sheet)
+    }
+
     /// Side by side, with a thin gap.
     pub fn row(pictures: &[impl Borrow<Self>]) -> Self {
         Self::grid(pictures, pictures.len())

@@ -94,7 +94,10 @@ impl Train {
         note(page::choices(&spec, &network, &dataset, &recipe));
 
         let ending = supervise(&mut trainer, &files.checkpoint)?;
-        let mut model = trainer.model();
+        let (mut model, progress) = (trainer.model(), trainer.progress().clone());
+        let loss_plot = trainer.loss_plot();
+        // Scoring and the report take the tapes' memory.
+        drop(trainer);
         // Saved first, so that a failure to calibrate loses no training.
         model.save(&files.model)?;
         // A report of an earlier model would mislead.
@@ -102,13 +105,14 @@ impl Train {
         calibrate(&mut model, &dataset)?;
         model.save(&files.model)?;
         if ending == Ending::Interrupted {
-            return Err(files.interruption(trainer.progress().steps));
+            return Err(files.interruption(progress.steps));
         }
-        note(page::outcome(trainer.progress(), ending));
+        note(page::outcome(&progress, ending));
         let test_clips = self.test_clips.unwrap_or(page::test_clips(&network, &dataset));
         let evaluation = score(&model, &dataset, Split::Test, test_clips)?;
         let summary = format!("Units: {}.\n\n{evaluation}", dataset.facts.units);
-        page::report(&self.sources.title(), (&trainer, &recipe), (&model, &dataset), evaluation)?
+        let run = (&progress, loss_plot, &recipe);
+        page::report(&self.sources.title(), run, (&model, &dataset), evaluation)?
             .write(&files.report)?;
         let [model, report] =
             [files.model, files.report].map(|path| escaped(&path.to_string_lossy()));

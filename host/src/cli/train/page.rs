@@ -4,8 +4,8 @@ use anyhow::Result;
 use locdep::dataset::Dataset;
 use locdep::eval::{Evaluation, significant};
 use locdep::model::TrainedModel;
-use locdep::report::{Facts, Report};
-use locdep::train::{Budget, Ending, Progress, Recipe, Trainer};
+use locdep::report::{Facts, Plot, Report};
+use locdep::train::{Budget, Ending, Progress, Recipe};
 use locdep::{summary, watch};
 use locdep_core::{Loss, Network, Spec};
 
@@ -60,15 +60,14 @@ pub fn outcome(progress: &Progress, ending: Ending) -> String {
 
 pub fn report(
     title: &str,
-    (trainer, recipe): (&Trainer, &Recipe),
+    (progress, loss_plot, recipe): (&Progress, Plot, &Recipe),
     (model, dataset): (&TrainedModel, &Dataset),
     evaluation: Evaluation,
 ) -> Result<Report> {
-    let progress = trainer.progress();
     let mut report = summary::report(model, dataset, evaluation)?;
     report.surprise = watch::surprise(model, dataset)?;
     report.title = title.to_owned();
-    report.loss = Some(trainer.loss_plot());
+    report.loss = Some(loss_plot);
     report.facts.push(
         Facts::new("Training")
             .with("Time", format!("{:.0} s", progress.elapsed.as_secs_f32()))
