@@ -53,12 +53,9 @@ impl Format {
         let blank = "0".repeat(DIGITS);
         let envelope = Envelope { sha256: blank.clone(), version: self.version, description };
         let metadata = [(self.key.to_owned(), serde_json::to_string(&envelope)?)].into();
-        let data: Vec<Vec<u8>> = entries
-            .iter()
-            .map(|(.., values)| values.iter().flat_map(|v| v.to_le_bytes()).collect())
-            .collect();
-        let views = entries.iter().zip(&data).map(|((name, dims, _), bytes)| {
-            Ok((name, TensorView::new(Dtype::F32, dims.clone(), bytes)?))
+        const { assert!(cfg!(target_endian = "little"), "safetensors is little-endian") };
+        let views = entries.iter().map(|(name, dims, values)| {
+            Ok((name, TensorView::new(Dtype::F32, dims.clone(), bytemuck::cast_slice(values))?))
         });
         let mut bytes = safetensors::serialize(views.collect::<Result<Vec<_>>>()?, Some(metadata))?;
         let at = find(&bytes, &blank).context("the header lacks its checksum")?;

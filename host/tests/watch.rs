@@ -250,3 +250,28 @@ fn bytes_that_start_black_score_as_brightness_does() {
     assert!(bytes[7].as_f64().unwrap() > 1.0);
     assert_eq!(bytes, surprises("brightness.csv", 1.0));
 }
+
+#[test]
+fn a_room_that_is_warmer_or_warms_raises_no_alarm_but_a_hot_spot_does() {
+    let desk = Desk::new();
+    let mut warming = frames(2, 3000, 22.0, &[2900]);
+    for (time, frame) in warming.iter_mut().enumerate() {
+        frame.iter_mut().for_each(|value| *value += time as f32 * 0.003);
+    }
+    for (frames, hot) in [(warming, 2900), (frames(3, 300, 32.0, &[200]), 200)] {
+        desk.write("warm.csv", rows(&frames));
+        let lines = desk.json("watch model.safetensors warm.csv");
+        let alarms = lines[..hot].iter().filter(|line| line["alarm"] == true).count();
+        assert!(alarms <= hot / 50 && lines[hot]["alarm"] == true, "{alarms} of {hot}");
+    }
+}
+
+#[test]
+fn adapt_replaces_no_file_unasked() {
+    let desk = Desk::new();
+    desk.write("other.safetensors", "kept");
+    let child = desk.start("adapt model.safetensors night.csv --out other.safetensors");
+    let stderr = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
+    assert!(stderr.contains("--overwrite"), "{stderr}");
+    assert_eq!(fs::read(desk.path("other.safetensors")).unwrap(), b"kept");
+}

@@ -197,6 +197,7 @@ def rooms() -> None:
     run("rooms")
     shipped, clips = "../../../host/models/rooms.safetensors", len(load("room-learn"))
     layout = (GENERATED / "room-layout").read_text()
+    (GENERATED / "room.safetensors").unlink(missing_ok=True)
     locdep(f"adapt {shipped} rooms --layout {layout} --clips {clips} --out room.safetensors")
     truth = load("room-test")[:, 3:]
     forecasts = [

@@ -22,6 +22,8 @@ pub struct Model<'a> {
     pub(crate) cpu: Cpu,
     /// For finite differences: motion layers leave their outputs as they find them.
     pub(crate) holds_motion: bool,
+    /// Added to the stored offset by a [`Watcher`](crate::Watcher).
+    pub(crate) drift: f32,
     parameters: Parameters<'a>,
     prepared: &'a [f32],
 }
@@ -39,7 +41,14 @@ impl<'a> Model<'a> {
                 rule: "the offset must be finite and the scale positive",
             });
         }
-        Ok(Self { network, cpu: Cpu::detect(), holds_motion: false, parameters, prepared: &[] })
+        Ok(Self {
+            network,
+            cpu: Cpu::detect(),
+            holds_motion: false,
+            drift: 0.0,
+            parameters,
+            prepared: &[],
+        })
     }
 
     /// Uses what [`Network::prepare`] made of these weights. Processors with vector units need
@@ -68,7 +77,7 @@ impl<'a> Model<'a> {
     pub fn sensor(&self) -> Sensor<'a> {
         let Parameters { site, constants, .. } = self.parameters;
         Sensor {
-            offset: constants[0],
+            offset: constants[0] + self.drift,
             scale: constants[1],
             range: self.network.loss.range(),
             hidden: &constants[2..],

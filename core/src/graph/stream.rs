@@ -10,7 +10,7 @@ use crate::layers::Room;
 /// A model running over the caller's arena, in which everything that it remembers lies.
 #[derive(Debug)]
 pub struct Stream<'a> {
-    model: Model<'a>,
+    pub(crate) model: Model<'a>,
     arena: &'a mut [f32],
 }
 

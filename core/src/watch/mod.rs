@@ -4,6 +4,7 @@
 //! a [`Stream`]. [`NoiseMeter`] and [`Tally`] measure the [`Levels`] that they need.
 
 mod alarm;
+mod drift;
 mod levels;
 mod surprise;
 
@@ -11,9 +12,10 @@ pub use alarm::{Alarm, AlarmEvent, Reading, Status};
 pub use levels::{Levels, NoiseMeter, Tally};
 pub use surprise::{Residual, Surprise};
 
-use crate::{Error, Stream};
+use crate::{Error, Loss, Stream};
 
 /// A stream that scores each frame against its forecast, at a site whose levels are known.
+/// It follows a level that the whole frame shares, such as the temperature of a room.
 #[derive(Debug)]
 pub struct Watcher<'a> {
     stream: Stream<'a>,
@@ -35,6 +37,10 @@ impl<'a> Watcher<'a> {
         let residual = Residual::new(self.stream.model(), frame, self.stream.forecast())?;
         let reading =
             self.alarm.update(residual.surprise(self.levels.noise), self.levels.threshold);
+        let model = &mut self.stream.model;
+        if model.network.loss() == Loss::Mse {
+            model.drift += drift::correction(&model.sensor(), frame);
+        }
         self.stream.step(frame)?;
         Ok(reading)
     }
@@ -56,6 +62,7 @@ impl<'a> Watcher<'a> {
 
     /// Forgets every frame, ends any event, and warms up again.
     pub fn reset(&mut self) {
+        self.stream.model.drift = 0.0;
         self.stream.reset();
         self.alarm.reset();
     }

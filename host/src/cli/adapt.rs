@@ -36,6 +36,9 @@ pub struct Adapt {
     /// The model to write
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
+    /// Replace the file in --out
+    #[arg(long)]
+    overwrite: bool,
     /// The new site's name [default: the file's or the room's]
     #[arg(long)]
     name: Option<String>,
@@ -49,6 +52,11 @@ pub struct Adapt {
 impl Adapt {
     pub fn run(mut self) -> Result<()> {
         self.options.check_output(&self.out, [&self.model.model, &self.data])?;
+        ensure!(
+            self.overwrite || !self.out.try_exists()?,
+            "{} already exists; choose another --out, or add --overwrite",
+            self.out.display()
+        );
         self.choose_one_site()?;
         let mut model = self.model.load()?;
         let data = self.options.open_for(&self.data, &mut model)?;
@@ -62,6 +70,7 @@ impl Adapt {
         site.name = self.name.unwrap_or(site.name);
         let name = escaped(&site.name);
         model.sites = vec![site];
+        model.data.range = dataset.facts.range;
         model.data.fingerprints.extend(dataset.facts.fingerprints);
         model.save(&self.out)?;
         print(format!("Site:  {name}\n{summary}\nModel: {}", escaped(&self.out.to_string_lossy())))

@@ -29,7 +29,11 @@ pub(super) fn typical_stretch(sequences: &[Frames], latest: Range<usize>) -> Ran
         |range: Range<usize>| changes[range.clone()].iter().sum::<f64>() / range.len() as f64;
     // The first quarter may be a sensor warming up.
     let (first, len) = (latest.end / 4, latest.len());
-    let usual = mean(first..latest.end);
+    // With the largest changes capped here alone, a stretch that holds a glitch looks odd.
+    let mut settled = changes[first..].to_vec();
+    let rank = (settled.len() - 1) * 98 / 100;
+    let cap = *settled.select_nth_unstable_by(rank, f64::total_cmp).1;
+    let usual = settled.iter().map(|change| change.min(cap)).sum::<f64>() / settled.len() as f64;
     let oddness = |start: usize| (mean(start..start + len) / usual).ln().abs().max(TOLERANCE.ln());
     let starts = (first..=latest.start).rev().step_by(len.div_ceil(8));
     let start = starts.min_by(|&a, &b| oddness(a).total_cmp(&oddness(b))).unwrap_or(latest.start);
@@ -52,6 +56,13 @@ mod tests {
     fn a_steady_or_still_recording_is_validated_at_the_end() {
         assert_eq!(typical_stretch(&blinking(|_| true), 68..80), 68..80);
         assert_eq!(typical_stretch(&blinking(|_| false), 68..80), 68..80);
+    }
+
+    #[test]
+    fn a_glitch_is_passed_over() {
+        let mut frames = blinking(|_| true);
+        frames[0].values[75] = 300.0;
+        assert_eq!(typical_stretch(&frames, 68..80), 62..74);
     }
 
     #[test]

@@ -2,7 +2,6 @@
 
 use anyhow::{Result, ensure};
 use locdep_core::Loss;
-use locdep_core::layers::Activation;
 use rayon::prelude::*;
 
 use super::Footage;
@@ -42,6 +41,18 @@ fn frames_of(footage: &Footage, site: usize) -> Vec<&[f32]> {
     Some(of(Split::Train { seed: 0 }))
         .filter(|frames| !frames.is_empty())
         .unwrap_or_else(|| of(Split::Test))
+}
+
+/// Leaves out what one frame in 200 reaches, if it lies five ranges beyond all the rest. A glitch
+/// must not become the range of PSNR and SSIM.
+fn range_without_glitches(frames: &[&[f32]]) -> Option<[f32; 2]> {
+    let extremes: Vec<_> = frames.iter().filter_map(|frame| value_range(*frame)).collect();
+    let spared = (extremes.len() / 200).max(1) as f64 / extremes.len().max(2) as f64;
+    let low = quantile(extremes.iter().map(|[low, _]| *low), spared)?;
+    let high = quantile(extremes.iter().map(|[_, high]| *high), 1.0 - spared)?;
+    let tame = low - 5.0 * (high - low)..=high + 5.0 * (high - low);
+    let values = frames.iter().copied().flatten().filter(|value| tame.contains(*value));
+    value_range(values).filter(|[low, high]| low < high)
 }
 
 impl Levels {
@@ -89,15 +100,8 @@ impl Levels {
         let moving = quantile(spreads.into_iter().filter(|&spread| spread > 0.0), 0.9);
         let centre = quantile(backgrounds.iter().flatten().copied(), 0.5).unwrap_or_default();
         let moving = moving.filter(|spread| spread.is_normal());
-        // A glitch, which the network would clamp, must not become the range of PSNR and SSIM.
-        let tame = value_range(backgrounds.iter().flatten()).zip(moving).and_then(
-            |([low, high], spread)| {
-                let tame = low - Activation::LIMIT * spread..=high + Activation::LIMIT * spread;
-                let frames = (0..site_names.len()).flat_map(|site| frames_of(footage, site));
-                value_range(frames.flatten().filter(|value| tame.contains(*value)))
-            },
-        );
-        let range = tame.filter(|[low, high]| low < high).unwrap_or(range);
+        let frames = (0..site_names.len()).flat_map(|site| frames_of(footage, site));
+        let range = range_without_glitches(&Vec::from_iter(frames)).unwrap_or(range);
         let mostly_zero = 2 * zeros.iter().filter(|&&zero| zero).count() > zeros.len();
         Ok(Self {
             range,

@@ -18,7 +18,7 @@ use crate::floats::Floats;
 /// Above this many floats a thread keeps only states, and computes each step twice.
 const MAX_FULL_TAPE: usize = 16 << 20;
 /// Gradients in memory at once, for each thread.
-const SLOTS_PER_THREAD: usize = 8;
+const SLOTS_PER_THREAD: usize = 2;
 /// Floats that one task adds up.
 const CHUNK: usize = 8192;
 

@@ -112,7 +112,7 @@ fn infinities_count_as_unseen() {
 #[test]
 fn a_glitch_does_not_become_the_range_of_the_data() {
     let (desk, mut values) = (Desk::new(), walk(FRAMES, 3));
-    values[30 * PIXELS] = 1e30;
+    values[30 * PIXELS] = 300.0;
     desk.write_array("glitch.npy", &[FRAMES, SIDE, SIDE], &values);
     desk.ok("train glitch.npy --steps 2 --context 2 --horizon 2 --out run");
     let range = desk.json("eval run/model.safetensors glitch.npy")["data_range"].as_f64().unwrap();

@@ -72,8 +72,13 @@ fn a_blob_and_a_learned_site_of_version_1_forecast_as_they_did() {
 
     let mut arena = vec![0.0; Adapter::arena_len(&network, Room::Least)];
     let mut adapter = stored.adapter(&mut arena).unwrap();
+    assert_eq!(adapter.stage(), Stage::Background);
     adapter.restore(&desk.read("small.site")).unwrap();
     assert_eq!(adapter.stage(), Stage::Ready);
     shown().try_for_each(|frame| adapter.step(frame).map(drop)).unwrap();
     assert_as_stored(&desk, adapter.forecast(), "site");
+
+    let mut trusting = stored.adapter(&mut arena).unwrap();
+    trusting.trust(stored.levels.unwrap()).unwrap();
+    assert_eq!(trusting.stage(), Stage::Ready);
 }
