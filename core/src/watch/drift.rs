@@ -4,37 +4,48 @@ use crate::layers::Sensor;
 
 /// Values that are looked at, about.
 const SAMPLES: usize = 100;
-/// Gaps are in units of the model's scale. Smaller ones are the scene's own business.
-const NEAR: f32 = 0.5;
-/// A step so small that the model does not take it for a change in the scene.
-const STEP: f32 = 1.0 / 128.0;
-/// A gap this wide is closed at once: a sensor that warms up, or another season.
+/// A share of the noise: too small a step for the model to take it for a change in the scene.
+const STEP: f32 = 1.0 / 8.0;
+/// A gap of this many of the model's scales is closed at once: a sensor that warms up, or another
+/// season.
 const FAR: f32 = 3.0;
 
+/// The gaps to one side of the background that exceed some bound.
+#[derive(Clone, Copy)]
+struct Votes {
+    count: u32,
+    /// The shortest move that any of them asks for.
+    step: f32,
+}
+
+impl Votes {
+    fn add(&mut self, step: f32) {
+        *self = Self { count: self.count + 1, step: self.step.min(step) };
+    }
+}
+
 /// How far to move the sensor's offset, which is zero unless three quarters of `frame` lie to one
-/// side of the background.
-pub(super) fn correction(sensor: &Sensor, frame: &[f32]) -> f32 {
-    let (mut seen, mut above, mut below, mut least) = (0, [0; 2], [0; 2], [f32::MAX; 2]);
+/// side of the background by more than their `noise`.
+pub(super) fn correction(sensor: &Sensor, frame: &[f32], noise: &[f32]) -> f32 {
+    let (mut seen, mut sides) = (0, [[Votes { count: 0, step: f32::MAX }; 2]; 2]);
     // An odd stride does not stay in a few columns of the usual widths.
     for at in (0..frame.len()).step_by((frame.len() / SAMPLES) | 1) {
         let background = sensor.background.get(at).unwrap_or(&0.0);
-        let gap = (frame[at] - sensor.offset) / sensor.scale - background;
+        let gap = frame[at] - sensor.offset - sensor.scale * background;
         if !gap.is_finite() || sensor.hidden[at] >= 0.5 {
             continue;
         }
-        let (counts, least) =
-            if gap > 0.0 { (&mut above, &mut least[0]) } else { (&mut below, &mut least[1]) };
+        let [far, near] = &mut sides[usize::from(gap < 0.0)];
         seen += 1;
-        counts[0] += u32::from(gap.abs() > NEAR);
-        if gap.abs() > FAR {
-            counts[1] += 1;
-            *least = least.min(gap.abs());
+        if gap.abs() > noise[at] {
+            near.add(STEP * noise[at]);
+        }
+        if gap.abs() > FAR * sensor.scale {
+            far.add(gap.abs().min(sensor.scale * sensor.range.1));
         }
     }
-    let towards = |[near, far]: [u32; 2], least: f32| match 3 * seen {
-        most if 4 * far > most => least.min(sensor.range.1),
-        most if 4 * near > most => STEP,
-        _ => 0.0,
-    };
-    sensor.scale * (towards(above, least[0]) - towards(below, least[1]))
+    let [up, down] = sides.map(|side| {
+        side.into_iter().find(|votes| 4 * votes.count > 3 * seen).map_or(0.0, |votes| votes.step)
+    });
+    up - down
 }

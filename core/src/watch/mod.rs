@@ -39,7 +39,7 @@ impl<'a> Watcher<'a> {
             self.alarm.update(residual.surprise(self.levels.noise), self.levels.threshold);
         let model = &mut self.stream.model;
         if model.network.loss() == Loss::Mse {
-            model.drift += drift::correction(&model.sensor(), frame);
+            model.drift += drift::correction(&model.sensor(), frame, self.levels.noise);
         }
         self.stream.step(frame)?;
         Ok(reading)
