@@ -4,6 +4,8 @@ use crate::layers::Sensor;
 
 /// Values that are looked at, about.
 const SAMPLES: usize = 100;
+/// Gaps below this share of the noise do not count.
+const NEAR: f32 = 0.25;
 /// A share of the noise: too small a step for the model to take it for a change in the scene.
 const STEP: f32 = 1.0 / 8.0;
 /// A gap of this many of the model's scales is closed at once: a sensor that warms up, or another
@@ -25,7 +27,7 @@ impl Votes {
 }
 
 /// How far to move the sensor's offset, which is zero unless three quarters of `frame` lie to one
-/// side of the background by more than their `noise`.
+/// side of the background, by some of their `noise`.
 pub(super) fn correction(sensor: &Sensor, frame: &[f32], noise: &[f32]) -> f32 {
     let (mut seen, mut sides) = (0, [[Votes { count: 0, step: f32::MAX }; 2]; 2]);
     // An odd stride does not stay in a few columns of the usual widths.
@@ -37,7 +39,7 @@ pub(super) fn correction(sensor: &Sensor, frame: &[f32], noise: &[f32]) -> f32 {
         }
         let [far, near] = &mut sides[usize::from(gap < 0.0)];
         seen += 1;
-        if gap.abs() > noise[at] {
+        if gap.abs() > NEAR * noise[at] {
             near.add(STEP * noise[at]);
         }
         if gap.abs() > FAR * sensor.scale {
