@@ -11,6 +11,8 @@ const STEP: f32 = 1.0 / 8.0;
 /// A gap of this many of the model's scales is closed at once: a sensor that warms up, or another
 /// season.
 const FAR: f32 = 3.0;
+/// Small steps taken right after such a jump, which falls short by the spread of the gaps.
+const SETTLING_STEPS: usize = 64;
 
 /// The gaps to one side of the background that exceed some bound.
 #[derive(Clone, Copy)]
@@ -29,6 +31,16 @@ impl Votes {
 /// How far to move the sensor's offset, which is zero unless three quarters of `frame` lie to one
 /// side of the background, by some of their `noise`.
 pub(super) fn correction(sensor: &Sensor, frame: &[f32], noise: &[f32]) -> f32 {
+    let mut moved = step(sensor, frame, noise);
+    if moved.abs() > FAR * sensor.scale {
+        for _ in 0..SETTLING_STEPS {
+            moved += step(&Sensor { offset: sensor.offset + moved, ..*sensor }, frame, noise);
+        }
+    }
+    moved
+}
+
+fn step(sensor: &Sensor, frame: &[f32], noise: &[f32]) -> f32 {
     let (mut seen, mut sides) = (0, [[Votes { count: 0, step: f32::MAX }; 2]; 2]);
     // An odd stride does not stay in a few columns of the usual widths.
     for at in (0..frame.len()).step_by((frame.len() / SAMPLES) | 1) {

@@ -118,6 +118,12 @@ fn the_header_agrees_with_the_library() {
 #[test]
 fn it_forecasts_and_raises_alarms() {
     let (model, frames) = built_in(SPEC);
+    // These frames lie above the background, and a watcher follows that level.
+    let (site, mut arena) = (&model.sites[0], vec![0.0; NETWORK.arena_len(Room::Least)]);
+    let stream = Stream::new(model.at(site).unwrap(), &mut arena).unwrap();
+    let levels = locdep::watch::levels(site).unwrap();
+    let mut watcher = locdep_core::Watcher::new(stream, levels, 3).unwrap();
+    frames.chunks(LEN).try_for_each(|frame| watcher.step(frame).map(drop)).unwrap();
     let program = Program::new(&model);
     assert_eq!(program.init(), Code::Ok);
     for _ in 0..2 {
@@ -130,7 +136,7 @@ fn it_forecasts_and_raises_alarms() {
         let code =
             unsafe { locdep_look_ahead(handle, ahead.as_mut_ptr(), 2 * LEN, lent, scratch.len()) };
         assert_eq!((code, &ahead[..LEN]), (Code::Ok, &program.forecast()[..]));
-        assert_eq!(program.forecast(), expected(&model, &frames));
+        assert_eq!(program.forecast(), watcher.forecast());
         assert_eq!(program.step(&[1e4; LEN]), Ok(declared("ALARM")));
         assert_eq!(program.step(&[f32::NAN; LEN]), Ok(declared("UNSEEN")));
         assert_eq!(unsafe { locdep_reset(program.handle) }, Code::Ok);
