@@ -70,17 +70,19 @@ impl Picture {
 
     /// With white `rows` below it, to set it off from the next picture of a column.
     pub fn spaced(&self, rows: u32) -> Self {
-        let mut sheet = RgbImage::from_pixel(self.0.width(), self.0.height() + rows, Rgb([255; 3]));
-        imageops::replace(&mut sheet, &self.0, 0, 0);
-        Self(sheet)
+        self.on_white(0, [0, rows])
     }
 
     /// With a white margin on every side.
     pub fn framed(&self, margin: u32) -> Self {
-        let (width, height) = self.0.dimensions();
-        let mut sheet =
-            RgbImage::from_pixel(width + 2 * margin, height + 2 * margin, Rgb([255; 3]));
-        imageops::replace(&mut sheet, &self.0, margin.into(), margin.into());
+        self.on_white(margin, [margin; 2])
+    }
+
+    /// With `before` white pixels above and to the left, and others to the right and below.
+    fn on_white(&self, before: u32, [right, below]: [u32; 2]) -> Self {
+        let (width, height) = (before + self.0.width() + right, before + self.0.height() + below);
+        let mut sheet = RgbImage::from_pixel(width, height, Rgb([255; 3]));
+        imageops::replace(&mut sheet, &self.0, before.into(), before.into());
         Self(sheet)
     }
 

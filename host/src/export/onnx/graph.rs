@@ -162,6 +162,11 @@ impl Graph {
         self.op_with("Transpose", &[x], vec![Attribute::ints("perm", order)])
     }
 
+    pub fn gather(&mut self, x: Wire, axis: usize, indices: impl Iterator<Item = usize>) -> Wire {
+        let indices = self.ints(&indices.collect::<Vec<_>>());
+        self.op_with("Gather", &[x, indices], vec![Attribute::int("axis", axis)])
+    }
+
     pub fn split(&mut self, x: Wire, axis: usize, sizes: &[usize]) -> Vec<Wire> {
         let inputs = [x, self.ints(sizes)];
         self.push("Split", &inputs, vec![Attribute::int("axis", axis)], sizes.len())

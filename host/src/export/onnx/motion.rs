@@ -16,7 +16,7 @@ pub fn motion(graph: &mut Graph, layer: Motion, [now, before]: [Wire; 2]) -> Wir
     let now = graph.reshape(now, &[cells.pixels(), 1, depth, cell]);
     let before = patches(graph, layer, before, layer.reach);
     let rows = (0..taps).flat_map(|dy| (0..depth).map(move |at| at / cell * span + at % cell + dy));
-    let before = gather(graph, before, 1, rows);
+    let before = graph.gather(before, 1, rows);
     let before = graph.reshape(before, &[cells.pixels(), taps, depth, span]);
     let turned = graph.transpose(now, &[0, 1, 3, 2]);
     let pairs = graph.op("MatMul", &[turned, before]);
@@ -50,11 +50,6 @@ fn ones(graph: &mut Graph, dims: [usize; 2], is_one: impl Fn(usize, usize) -> bo
     graph.floats(&dims, values)
 }
 
-fn gather(graph: &mut Graph, x: Wire, axis: usize, indices: impl Iterator<Item = usize>) -> Wire {
-    let indices = graph.ints(&indices.collect::<Vec<_>>());
-    graph.op_with("Gather", &[x, indices], vec![Attribute::int("axis", axis)])
-}
-
 /// `[cells][channels·side][side]`: each cell with `margin` pixels around it, column by column.
 fn patches(graph: &mut Graph, layer: Motion, frame: Wire, margin: usize) -> Wire {
     let (shape, cells, cell) = (layer.frame, layer.output(), layer.cell);
@@ -64,10 +59,10 @@ fn patches(graph: &mut Graph, layer: Motion, frame: Wire, margin: usize) -> Wire
     let padded = graph.op("Pad", &[frame, pads]);
     let windows = |len: usize| (0..len).step_by(cell).flat_map(move |start| start..start + side);
     let turned = graph.transpose(padded, &[0, 1, 3, 2]);
-    let strips = gather(graph, turned, 2, windows(width));
+    let strips = graph.gather(turned, 2, windows(width));
     let strips = graph.reshape(strips, &[shape.channels, cells.width, side, height + 2 * margin]);
     let strips = graph.transpose(strips, &[0, 1, 3, 2]);
-    let patches = gather(graph, strips, 2, windows(height));
+    let patches = graph.gather(strips, 2, windows(height));
     let patches = graph.reshape(patches, &[shape.channels, cells.pixels(), side, side]);
     let patches = graph.transpose(patches, &[1, 0, 2, 3]);
     graph.reshape(patches, &[cells.pixels(), shape.channels * side, side])

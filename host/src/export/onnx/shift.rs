@@ -54,9 +54,7 @@ fn patches(graph: &mut Graph, layer: Shift, frame: Wire) -> Wire {
     // Runtimes gather whole rows far faster than single values, so columns become rows first.
     let gather_rows = |graph: &mut Graph, x: Wire, len: usize| {
         let padded = (0..len).step_by(layer.cell).flat_map(|start| start..start + span);
-        let rows: Vec<_> = padded.map(|at| at.saturating_sub(layer.reach).min(len - 1)).collect();
-        let rows = graph.ints(&rows);
-        graph.op_with("Gather", &[x, rows], vec![Attribute::int("axis", 2)])
+        graph.gather(x, 2, padded.map(|at| at.saturating_sub(layer.reach).min(len - 1)))
     };
     let turned = graph.transpose(frame, &[0, 1, 3, 2]);
     let strips = gather_rows(graph, turned, shape.width);
