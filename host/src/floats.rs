@@ -1,29 +1,27 @@
-//! Zeroed floats that start on a cache line, so that no vector of an arena straddles two.
+//! Zeroed floats in pages of their own: no vector of an arena straddles two cache lines, and pages
+//! that are never touched take no memory.
 
 use std::ops::{Deref, DerefMut};
 
 use anyhow::{Context, Result};
-
-const LINE_BYTES: usize = 64;
+use memmap2::MmapMut;
 
 #[derive(Debug)]
-pub struct Floats {
-    storage: Vec<f32>,
-    start: usize,
-}
+pub struct Floats(MmapMut);
 
 impl Floats {
     pub fn zeros(len: usize) -> Result<Self> {
-        let mut storage = Vec::<f32>::new();
-        storage.try_reserve_exact(len.saturating_add(LINE_BYTES / 4)).ok().with_context(|| {
-            format!(
-                "out of memory: {} MB are needed; use smaller frames or a smaller model",
-                len >> 18
-            )
-        })?;
-        let start = storage.as_ptr().addr().wrapping_neg() % LINE_BYTES / 4;
-        storage.resize(start + len, 0.0);
-        Ok(Self { storage, start })
+        let pages =
+            MmapMut::map_anon(len.saturating_mul(size_of::<f32>())).ok().with_context(|| {
+                format!(
+                    "out of memory: {} MB are needed; use smaller frames or a smaller model",
+                    len >> 18
+                )
+            })?;
+        // A tape overflows the TLB in small pages. This is only a hint, which Linux may refuse.
+        #[cfg(target_os = "linux")]
+        let _ = pages.advise(memmap2::Advice::HugePage);
+        Ok(Self(pages))
     }
 }
 
@@ -31,12 +29,12 @@ impl Deref for Floats {
     type Target = [f32];
 
     fn deref(&self) -> &[f32] {
-        &self.storage[self.start..]
+        bytemuck::cast_slice(&self.0)
     }
 }
 
 impl DerefMut for Floats {
     fn deref_mut(&mut self) -> &mut [f32] {
-        &mut self.storage[self.start..]
+        bytemuck::cast_slice_mut(&mut self.0)
     }
 }

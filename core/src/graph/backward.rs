@@ -52,6 +52,15 @@ impl InputGradients for Operands<'_, '_> {
     fn get(&mut self, index: usize) -> Option<&mut [f32]> {
         self.of(self.node.inputs[index])
     }
+
+    fn overwrites(&mut self, index: usize) -> bool {
+        let value = self.node.inputs[index];
+        let is_zero = self.learning.has(value) && !self.filled.has(value);
+        if is_zero {
+            self.filled.insert(value);
+        }
+        is_zero
+    }
 }
 
 impl<'a, 'g> Backward<'a, 'g> {
@@ -126,6 +135,10 @@ impl<'a, 'g> Backward<'a, 'g> {
                 Operands { network, node, arena: rest, filled: &mut self.filled, learning };
             match pass.duty(node) {
                 Duty::Zero => {}
+                // Both gradients lie in the state's slot.
+                Duty::Copy(value) if network.is_held(node.output()) => {
+                    operands.filled.insert(value)
+                }
                 Duty::Copy(value) => {
                     if let Some(gradient) = operands.of(value) {
                         add_scaled(self.model.cpu, gradient, 1.0, d_output);

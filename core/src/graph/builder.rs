@@ -31,6 +31,7 @@ impl Builder {
             value_count: 0,
             states: [State { name: "", old: Value(0), new: Value(0) }; Network::MAX_STATES],
             state_count: 0,
+            held: 0,
             forecast: [Value(0); 2],
             reconstruction: None,
             weights_len: 0,

@@ -68,6 +68,10 @@ impl Model<'_> {
             network.nodes().iter().filter(|node| needed.has_any(node.outputs().iter().copied()))
         {
             let [first, second] = places.outputs(network, node);
+            if network.is_held(node.output()) && pass.frame.is_none() {
+                visit(node, &memory[first]);
+                continue;
+            }
             let mut inputs = node.inputs();
             if node.in_place && matches!(places, Places::Arena { .. }) {
                 let input = places.of(network, inputs[0]);

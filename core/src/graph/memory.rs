@@ -13,8 +13,8 @@ pub(crate) enum Places {
     /// The values' gradients, as planned.
     Gradients,
     /// Each in a place of its own: the states before and after the step, and the other values.
-    /// Scratch comes first.
-    Tape { old: usize, new: usize, step: usize, scratch_len: usize },
+    /// Scratch comes first. In a free step, held states lie among those at `held`.
+    Tape { old: usize, new: usize, held: Option<usize>, step: usize, scratch_len: usize },
 }
 
 impl Places {
@@ -23,6 +23,9 @@ impl Places {
         let start = match self {
             Self::Arena { .. } => grid.in_arena as usize,
             Self::Gradients => grid.in_gradients as usize,
+            Self::Tape { held: Some(held), .. } if network.is_held(value) => {
+                held + grid.in_tape as usize
+            }
             Self::Tape { old, new, step, .. } => {
                 let state = network.states().iter().find_map(|state| {
                     (state.old == value).then_some(old).or((state.new == value).then_some(new))

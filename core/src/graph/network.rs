@@ -37,6 +37,8 @@ pub struct Network {
     pub(super) value_count: usize,
     pub(super) states: [State; Self::MAX_STATES],
     pub(super) state_count: usize,
+    /// A bit for both values of each state that free steps leave as it is, where it is.
+    pub(super) held: u64,
     /// Before and after the loss's activation.
     pub(super) forecast: [Value; 2],
     pub(super) reconstruction: Option<[Value; 2]>,
@@ -196,6 +198,10 @@ impl Network {
             index += 1;
         }
         most
+    }
+
+    pub(super) fn is_held(&self, value: Value) -> bool {
+        self.held >> value.0 & 1 == 1
     }
 
     /// Floats on a tape for one step's values, its states apart.

@@ -175,6 +175,17 @@ impl Node {
         self.location_at as usize
     }
 
+    /// Whether it copies `value` in free steps, and does not read it in others.
+    pub(super) const fn only_falls_back_on(&self, value: Value) -> bool {
+        let mut index = 0;
+        while index < self.inputs().len() && self.inputs[index].0 != value.0 {
+            index += 1;
+        }
+        index == self.inputs().len()
+            && matches!(self.otherwise, Some(otherwise) if otherwise.0 == value.0)
+            && !matches!(self.residual, Some(residual) if residual.0 == value.0)
+    }
+
     /// The inputs and the residual.
     pub(super) fn operands(&self) -> impl Iterator<Item = Value> {
         self.inputs().iter().copied().chain(self.residual)

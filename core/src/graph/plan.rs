@@ -153,7 +153,11 @@ impl Network {
             blocks[new].last = END;
             // A new value is written into the slot if the old one is dead by then; else the
             // step ends by copying it there.
-            if blocks[new].first > blocks[old].last {
+            let producer = &self.nodes[blocks[new].first as usize - 1];
+            let is_held = blocks[new].first == blocks[old].last
+                && producer.only_falls_back_on(self.states[index].old);
+            self.held |= (is_held as u64) << old | (is_held as u64) << new;
+            if blocks[new].first > blocks[old].last || is_held {
                 blocks[new] = Block { at, pinned: true, ..blocks[new] };
             } else {
                 blocks[SLOTS + index] = Block { first: END, last: END, ..blocks[old] };

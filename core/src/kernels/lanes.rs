@@ -26,6 +26,8 @@ pub(crate) trait Lanes:
     fn constant(self, value: f32) -> Self;
     /// `self * factor + addend`, fused where the hardware can.
     fn fma(self, factor: Self, addend: Self) -> Self;
+    /// `minuend - self * factor`, likewise.
+    fn less_product(self, factor: Self, minuend: Self) -> Self;
     /// `then` where `self < bound`, else `otherwise`, which NaN also selects.
     fn if_below(self, bound: Self, then: Self, otherwise: Self) -> Self;
     fn magnitude(self) -> Self;
@@ -39,6 +41,13 @@ pub(crate) trait Lanes:
     fn low_bits_as_exponent(self) -> Self;
     /// For a positive normal number, 2²³ plus its exponent field, and its mantissa in `1..2`.
     fn exponent_and_mantissa(self) -> (Self, Self);
+
+    /// The sums of neighbouring lanes: those of `self`, then those of `other`.
+    #[inline(always)]
+    fn add_neighbours(self, other: Self) -> Self {
+        let (even, odd) = self.unzip(other);
+        even + odd
+    }
 
     #[inline(always)]
     fn at_least(self, floor: f32) -> Self {
@@ -82,6 +91,10 @@ macro_rules! vector_lanes {
             #[inline(always)]
             fn fma(self, factor: Self, addend: Self) -> Self {
                 self.mul_add(factor, addend)
+            }
+            #[inline(always)]
+            fn less_product(self, factor: Self, minuend: Self) -> Self {
+                (-self).mul_add(factor, minuend)
             }
             #[inline(always)]
             fn if_below(self, bound: Self, then: Self, otherwise: Self) -> Self {
@@ -179,6 +192,10 @@ impl<S: Simd> Lanes for One<S> {
         self * factor + addend
     }
     #[inline(always)]
+    fn less_product(self, factor: Self, minuend: Self) -> Self {
+        minuend - self * factor
+    }
+    #[inline(always)]
     fn if_below(self, bound: Self, then: Self, otherwise: Self) -> Self {
         if self.0 < bound.0 { then } else { otherwise }
     }
@@ -257,6 +274,12 @@ impl<V: Lanes> Cursor<V> {
     #[inline(always)]
     pub fn width(self) -> usize {
         V::WIDTH
+    }
+
+    /// Whether the vector holds any of these floats.
+    #[inline(always)]
+    pub fn meets(self, floats: &core::ops::Range<usize>) -> bool {
+        self.index < floats.end && floats.start < self.index + V::WIDTH
     }
 
     /// The place `offset` floats further on. All offsets fit in 31 bits, and saying so leaves one

@@ -4,11 +4,14 @@
 //! [`Cpu`] picks one at run time. Callers have validated all sizes.
 
 pub(crate) mod band;
+pub(crate) mod bins;
 pub(crate) mod filter;
+pub(crate) mod fourier;
 pub(crate) mod lanes;
 pub(crate) mod math;
 pub(crate) mod pointwise;
 pub(crate) mod product;
+pub(crate) mod shuffle;
 pub(crate) mod sliding;
 pub(crate) mod softmax;
 pub(crate) mod spectra;

@@ -151,8 +151,7 @@ fn fold<V: Lanes, const N: usize>(mut vectors: [V; N]) -> V {
         unrolled!(
             pair < N / 2,
             if pair < N >> (round + 1) {
-                let (even, odd) = vectors[2 * pair].unzip(vectors[2 * pair + 1]);
-                vectors[pair] = even + odd;
+                vectors[pair] = vectors[2 * pair].add_neighbours(vectors[2 * pair + 1]);
             }
         )
     );

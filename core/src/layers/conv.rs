@@ -1,12 +1,13 @@
 //! Convolution and transposed convolution.
 
 use super::scalar::Scalar;
+use super::spectral::{Spectral, Work};
 use super::window::{Gather, Outer, Window};
 use super::winograd::Winograd;
 use super::{Activation, InputGradients, LocationBias, Padding, Room};
-use crate::kernels::pointwise::{add_rows, add_scaled};
+use crate::kernels::pointwise::{add_rows, add_scaled, repeat};
 use crate::kernels::product::Onto;
-use crate::kernels::vector_width;
+use crate::kernels::{DESKTOP, vector_width};
 use crate::{Cpu, Shape};
 
 /// The settings of a convolution: `activation(conv(inputs) + bias + location + residual)`.
@@ -167,21 +168,35 @@ impl ConvLayer {
         Some((winograd, &prepared[self.window().prepared_len()..]))
     }
 
+    /// The same for Fourier's way. No layer has both.
+    fn spectral_with<'a>(
+        &self,
+        prepared: &'a [f32],
+        scratch: &[f32],
+    ) -> Option<(Spectral, &'a [f32])> {
+        let spectral = Spectral::new(self.window())
+            .filter(|way| !prepared.is_empty() && scratch.len() >= way.scratch_len())?;
+        Some((spectral, &prepared[self.window().prepared_len()..]))
+    }
+
+    /// Floats of scratch and of prepared weights for a fast way, if the layer has one.
+    const fn fast_lens(&self) -> [usize; 2] {
+        match (self.winograd(), Spectral::new(self.window())) {
+            (Some(way), _) => [way.scratch_len(), way.prepared_len()],
+            (_, Some(way)) => [way.scratch_len(), way.prepared_len()],
+            _ => [0; 2],
+        }
+    }
+
     /// Floats of scratch for either direction.
     pub const fn scratch_len(&self, room: Room) -> usize {
-        let direct = self.window().scratch_len(room);
-        match (room, self.winograd()) {
-            (Room::Ample, Some(way)) if way.scratch_len() > direct => way.scratch_len(),
-            _ => direct,
-        }
+        let (direct, [fast, _]) = (self.window().scratch_len(room), self.fast_lens());
+        if matches!(room, Room::Ample) && fast > direct { fast } else { direct }
     }
 
     /// Floats that [`ConvLayer::prepare`] writes.
     pub const fn prepared_len(&self) -> usize {
-        self.window().prepared_len().saturating_add(match self.winograd() {
-            Some(winograd) => winograd.prepared_len(),
-            None => 0,
-        })
+        self.window().prepared_len().saturating_add(self.fast_lens()[1])
     }
 
     /// Packs the weights for the vector kernels.
@@ -191,6 +206,8 @@ impl ConvLayer {
         window.prepare(cpu, kernel, direct);
         if let Some(winograd) = self.winograd() {
             winograd.prepare(cpu, [kernel, direct], spectra);
+        } else if let Some(spectral) = Spectral::new(window) {
+            spectral.prepare(cpu, kernel, spectra);
         }
     }
 
@@ -221,6 +238,18 @@ impl ConvLayer {
         };
         if let Some(scalar) = Scalar::new(cpu, window, self.transposed, scratch.len()) {
             scalar.forward((inputs, weights), [output, scratch], &finish);
+        } else if let Some((spectral, prepared)) = self.spectral_with(prepared, scratch) {
+            if self.transposed {
+                repeat(output, bias);
+                let targets = Some((&mut [Some(&mut *output)] as _, &[bias.len()][..]));
+                let work = Work { dense: inputs[0], targets, ..Work::default() };
+                spectral.run(cpu, prepared, work, scratch);
+                return finish(output, 0);
+            }
+            let gather =
+                Gather { weights: kernel, onto: Onto::Row(bias), dense: output, finish: &finish };
+            let work = Work { patched: inputs, gather: Some(gather), ..Work::default() };
+            spectral.run(cpu, prepared, work, scratch);
         } else if self.transposed {
             let operands = (inputs.first().copied(), [kernel, prepared], bias);
             window.spread(cpu, operands, [output, scratch], &finish);
@@ -250,14 +279,20 @@ impl ConvLayer {
             d_kernel
         });
         if self.transposed {
-            let outer = d_kernel.map(|d_weights| Outer { dense: inputs[0], d_weights });
+            let onto = if DESKTOP && d_inputs.overwrites(0) { Onto::Zero } else { Onto::Output };
             let gather = d_inputs.get(0).map(|dense| Gather {
                 weights: kernel,
-                onto: Onto::Output,
+                onto,
                 dense,
                 finish: &|_, _| {},
             });
-            return window.read(cpu, (&[d_output], prepared), (gather, outer), scratch);
+            let (patched, dense) = (&[d_output], inputs[0]);
+            if let Some((spectral, prepared)) = self.spectral_with(prepared, scratch) {
+                let work = Work { patched, dense, gather, d_weights: d_kernel, targets: None };
+                return spectral.run(cpu, prepared, work, scratch);
+            }
+            let outer = d_kernel.map(|d_weights| Outer { dense, d_weights });
+            return window.read(cpu, (patched, prepared), (gather, outer), scratch);
         }
         let channels: heapless::Vec<usize, { Self::MAX_INPUTS }> =
             inputs.iter().map(|input| input.len() / self.input.pixels()).collect();
@@ -270,6 +305,11 @@ impl ConvLayer {
                 (targets, d_kernel),
                 scratch,
             );
+        }
+        if let Some((spectral, prepared)) = self.spectral_with(prepared, scratch) {
+            let (patched, dense) = (inputs, d_output);
+            let work = Work { patched, dense, gather: None, d_weights: d_kernel, targets };
+            return spectral.run(cpu, prepared, work, scratch);
         }
         if let Some(d_weights) = d_kernel {
             let outer = Outer { dense: d_output, d_weights };

@@ -18,6 +18,7 @@ mod scalar;
 mod scatter;
 mod sensor;
 mod shift;
+mod spectral;
 mod window;
 mod winograd;
 
@@ -38,6 +39,12 @@ pub use crate::kernels::band::Padding;
 pub trait InputGradients {
     /// The gradient of input `index`, or `None` when nobody needs it.
     fn get(&mut self, index: usize) -> Option<&mut [f32]>;
+
+    /// Offers to overwrite that gradient. If it is still zero, `true` accepts, which spares
+    /// clearing it: the caller must then write every float.
+    fn overwrites(&mut self, _index: usize) -> bool {
+        false
+    }
 }
 
 impl<const N: usize> InputGradients for [Option<&mut [f32]>; N] {

@@ -3,7 +3,7 @@
 use super::InputGradients;
 use crate::kernels::lanes::sweep;
 use crate::kernels::pointwise::add_scaled;
-use crate::kernels::{Cpu, vectorised};
+use crate::kernels::{Cpu, DESKTOP, vectorised};
 
 /// How two grids combine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,10 +33,12 @@ impl Pair {
         d_inputs: &mut dyn InputGradients,
     ) {
         for (index, other, sign) in [(0, b, 1.0), (1, a, -1.0)] {
+            let overwrites = DESKTOP && self == Self::Product && d_inputs.overwrites(index);
             let Some(d_input) = d_inputs.get(index) else { continue };
             match self {
                 Self::Product => vectorised!(cpu, |simd| sweep!(simd, d_input.len(), |at| {
-                    at.add(d_input, at.get(d_output) * at.get(other))
+                    let share = at.get(d_output) * at.get(other);
+                    if overwrites { at.put(d_input, share) } else { at.add(d_input, share) }
                 })),
                 Self::Difference => add_scaled(cpu, d_input, sign, d_output),
             }

@@ -17,8 +17,9 @@ use crate::floats::Floats;
 
 /// Above this many floats a thread keeps only states, and computes each step twice.
 const MAX_FULL_TAPE: usize = 16 << 20;
-/// Gradients in memory at once, for each thread.
-const SLOTS_PER_THREAD: usize = 2;
+/// Floats of clips' gradients in memory at once, unless each thread would get fewer than two.
+/// Threads wait for each other whenever those are full.
+const SLOTS_LEN: usize = 7 << 18;
 /// Floats that one task adds up.
 const CHUNK: usize = 8192;
 
@@ -78,13 +79,10 @@ impl<'a> Workers<'a> {
                 tape: Floats::zeros(size.len(network))?,
             }))
         };
-        let slot = |_| {
-            anyhow::Ok(Slot {
-                gradient: Floats::zeros(network.weights_len() + network.location_len())?,
-                site: 0,
-                loss: 0.0,
-            })
-        };
+        let gradient_len = network.weights_len() + network.location_len();
+        let slots = (SLOTS_LEN / gradient_len.max(1) / threads).max(2) * threads;
+        let slot =
+            |_| anyhow::Ok(Slot { gradient: Floats::zeros(gradient_len)?, site: 0, loss: 0.0 });
         let hidden =
             |at: usize| dataset.mask.as_ref().is_some_and(|mask| mask[at / frame.channels]);
         Ok(Self {
@@ -96,9 +94,7 @@ impl<'a> Workers<'a> {
                 recipe,
                 size,
             },
-            slots: (0..recipe.batch.min(SLOTS_PER_THREAD * threads))
-                .map(slot)
-                .collect::<Result<_>>()?,
+            slots: (0..recipe.batch.min(slots)).map(slot).collect::<Result<_>>()?,
             constants: dataset
                 .scaling
                 .into_iter()

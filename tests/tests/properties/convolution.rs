@@ -64,6 +64,30 @@ fn wide_layer() -> impl Strategy<Value = (ConvLayer, Vec<usize>)> {
     )
 }
 
+/// Large kernels between few channels and many, which go by Fourier's way.
+fn thin_layer() -> impl Strategy<Value = (ConvLayer, Vec<usize>)> {
+    let parts = select(vec![vec![1], vec![1], vec![3], vec![1, 3], vec![2, 1, 2], vec![8]]);
+    let sides =
+        prop_oneof![3 => (11..=30_usize, 11..=30_usize), 1 => (55..=72_usize, 55..=60_usize)];
+    let (kernel, padding) = (prop_oneof![Just(11), 7..=16_u8], [Padding::Edge, Padding::Zero]);
+    let wide = select(&[16, 17, 27, 36][..]);
+    (sides, kernel, parts, wide, select(padding.to_vec()), any::<bool>())
+        .prop_map(|((height, width), kernel, parts, wide, padding, transposed)| {
+            let thin = Shape::new(height, width, parts.iter().sum());
+            let (input, output, parts) = if transposed {
+                (thin.with_channels(wide), thin, vec![wide])
+            } else {
+                (thin, thin.with_channels(wide), parts)
+            };
+            let conv = Conv::new(output.channels, kernel).padding(padding);
+            (
+                ConvLayer { conv: conv.location(LocationBias::Maps), transposed, input, output },
+                parts,
+            )
+        })
+        .prop_filter("too slow for the twin", |(layer, _)| layer.macs() < 16_000_000)
+}
+
 #[test]
 fn a_transposed_convolution_can_overwrite_its_input() {
     let layers = conv_layer().prop_map(|(layer, _)| {
@@ -104,6 +128,11 @@ fn agrees_with_its_twin() {
 #[test]
 fn winograd_agrees_with_the_twin() {
     check(64, wide_layer());
+}
+
+#[test]
+fn fourier_agrees_with_the_twin() {
+    check(40, thin_layer());
 }
 
 fn check(count: u32, layers: impl Strategy<Value = (ConvLayer, Vec<usize>)>) {
