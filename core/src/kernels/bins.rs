@@ -1,12 +1,10 @@
-//! Products of Fourier spectra, bin by bin, between a line of wide channels and a few thin ones.
+//! Products of Fourier spectra, bin by bin.
 //!
-//! Wide spectra are `[SPECTRUM][LINE]`, with vectors along the channels. Thin ones are
-//! `[channels][SPECTRUM]`, and are broadcast. Filters are `[thin channels][SPECTRUM][LINE]`.
-
-use core::ops::Range;
+//! *Wide* spectra are `[count][SPECTRUM][LINE]`, and are read as vectors. *Thin* ones are
+//! `[count][SPECTRUM]`, and are the same for every lane.
 
 use super::fourier::{COLUMNS, Column, Complex, Halfway, SIDE, SPECTRUM, Tile};
-use super::lanes::{Cursor, Lanes, cover, unrolled};
+use super::lanes::{Cursor, Lanes, cover, sweep, unrolled};
 use super::{Cpu, LINE, vectorised};
 
 /// Floats in a wide spectrum.
@@ -15,77 +13,71 @@ pub(crate) const WIDE: usize = SPECTRUM * LINE;
 type ThinColumn = [[f32; 2]; SIDE];
 type WideColumn = [[[f32; LINE]; 2]; SIDE];
 
-/// What becomes of a tile's spectrum.
+/// What becomes of a tile's spectrum. Each sum that is given gets one term.
 #[derive(Default)]
 pub(crate) struct Uses<'a> {
     /// It is written here.
     pub spectrum: Option<&'a mut [f32]>,
-    /// Given filters and thin spectra: the tile, convolved and summed over its lanes, adds to those.
-    pub scatter: Option<(&'a [f32], &'a mut [f32])>,
-    /// Given thin spectra and filters: the correlation of each with the tile adds to those.
-    pub outer: Option<(&'a [f32], &'a mut [f32])>,
+    /// Wide factors and thin sums: it times a factor's conjugate, summed over the lanes.
+    pub totals: (&'a [f32], &'a mut [f32]),
+    /// Thin factors and wide sums: it times a factor's conjugate.
+    pub products: (&'a [f32], &'a mut [f32]),
 }
 
 /// Where a tile's spectrum comes from.
 #[derive(Clone, Copy)]
 pub(crate) enum Source<'a> {
     Spectrum(&'a [f32]),
-    /// The sum of the correlations of thin spectra with their filters.
-    Correlation {
-        thin: &'a [f32],
-        filters: &'a [f32],
-    },
+    /// The sum of the products of thin spectra with as many wide ones.
+    Product(&'a [f32], &'a [f32]),
 }
 
-/// Transforms `tile`, and uses it. Vectors that hold none of `lanes` are left out.
+/// Transforms `tile`, and uses it. Only the vectors that hold its first `lanes` are computed.
 pub(crate) fn analyse(
     cpu: Cpu,
-    (grid, tile, lanes): (&[f32], Tile, Range<usize>),
-    Uses { mut spectrum, mut scatter, mut outer }: Uses,
+    (grid, tile, lanes): (&[f32], Tile, usize),
+    Uses { spectrum, totals, products }: Uses,
     work: &mut [f32],
 ) {
+    let spectrum = spectrum.unwrap_or_default();
     vectorised!(cpu, |simd| cover!(simd, LINE, |span| for at in span.cursors() {
-        if !at.meets(&lanes) {
-            continue;
+        if at.index >= lanes {
+            break;
         }
         let (mut halfway, mut bins) = Halfway::new(at, tile, work);
         halfway.read(grid, &mut bins);
         for column in 0..COLUMNS {
             halfway.analyse(column, &mut bins);
-            for to in wide_mut(spectrum.as_deref_mut().unwrap_or_default(), column) {
+            for to in wide_mut(spectrum, column) {
                 for (bin, to) in to.iter_mut().enumerate() {
                     put(at, to, bins.get(bin));
                 }
             }
-            if let Some((filters, thin)) = &mut scatter {
-                let thin = thin.as_chunks_mut::<{ 2 * SIDE }>().0[column..].iter_mut();
-                for (filter, to) in wide(filters, column).zip(thin.step_by(COLUMNS)) {
-                    add_totals(at, &bins, filter, to);
-                }
+            let sums = totals.1.as_chunks_mut().0.as_chunks_mut::<COLUMNS>().0;
+            for (factor, sum) in wide(totals.0, column).zip(sums) {
+                add_totals(at, &bins, factor, &mut sum[column]);
             }
-            if let Some((patches, filters)) = &mut outer {
-                for (patch, filter) in thin(patches, column).zip(wide_mut(filters, column)) {
-                    for (bin, (patch, to)) in patch.iter().zip(filter).enumerate() {
-                        let sum = add_correlation(get(at, to), all(at, patch), bins.get(bin));
-                        put(at, to, sum);
-                    }
+            for (factor, sum) in thin(products.0, column).zip(wide_mut(products.1, column)) {
+                for (bin, (factor, sum)) in factor.iter().zip(sum).enumerate() {
+                    let value = add_correlation(get(at, sum), bins.get(bin), all(at, factor));
+                    put(at, sum, value);
                 }
             }
         }
     }));
 }
 
-/// Writes `tile` from its spectrum: added to a line of `base`, or else to the grid. Vectors that
-/// hold none of `lanes` are left out.
+/// Writes `tile` from its spectrum: added to a line of `base`, or else to the grid. Only the vectors
+/// that hold its first `lanes` are computed.
 pub(crate) fn synthesise(
     cpu: Cpu,
     (source, base): (Source, Option<&[f32]>),
-    (grid, tile, lanes): (&mut [f32], Tile, Range<usize>),
+    (grid, tile, lanes): (&mut [f32], Tile, usize),
     work: &mut [f32],
 ) {
     vectorised!(cpu, |simd| cover!(simd, LINE, |span| for at in span.cursors() {
-        if !at.meets(&lanes) {
-            continue;
+        if at.index >= lanes {
+            break;
         }
         let (mut halfway, mut bins) = Halfway::new(at, tile, work);
         for column in 0..COLUMNS {
@@ -97,22 +89,23 @@ pub(crate) fn synthesise(
                         }
                     }
                 }
-                Source::Correlation { thin: patches, filters } => {
-                    let mut pairs = thin(patches, column).zip(wide(filters, column));
-                    if patches.len() == SPECTRUM
-                        && let Some((patch, filter)) = pairs.next()
+                Source::Product(left, right) => {
+                    let mut pairs = thin(left, column).zip(wide(right, column));
+                    // A single product goes straight into the transform.
+                    if left.len() == SPECTRUM
+                        && let Some((x, y)) = pairs.next()
                     {
                         halfway.synthesise(
                             column,
                             #[inline(always)]
-                            |bin| correlation(all(at, &patch[bin]), get(at, &filter[bin])),
+                            |bin| add_product(none(at), all(at, &x[bin]), get(at, &y[bin])),
                         );
                         continue;
                     }
-                    for (nth, (patch, filter)) in pairs.enumerate() {
-                        for (bin, (patch, filter)) in patch.iter().zip(filter).enumerate() {
-                            let sum = if nth == 0 { [span.zero(); 2] } else { bins.get(bin) };
-                            bins.set(bin, add_correlation(sum, all(at, patch), get(at, filter)));
+                    for (nth, (x, y)) in pairs.enumerate() {
+                        for (bin, (x, y)) in x.iter().zip(y).enumerate() {
+                            let sum = if nth == 0 { none(at) } else { bins.get(bin) };
+                            bins.set(bin, add_product(sum, all(at, x), get(at, y)));
                         }
                     }
                 }
@@ -125,6 +118,15 @@ pub(crate) fn synthesise(
         }
         halfway.write(if let Some(base) = base { Some(at.get(base)) } else { None }, grid);
     }));
+}
+
+/// Makes a wide spectrum `factor` times its conjugate.
+pub(crate) fn conjugate(cpu: Cpu, spectrum: &mut [f32], factor: f32) {
+    vectorised!(cpu, |simd| for bin in spectrum.chunks_exact_mut(2 * LINE) {
+        sweep!(simd, 2 * LINE, |at| {
+            at.put(bin, at.get(bin) * if at.index < LINE { factor } else { -factor })
+        });
+    });
 }
 
 /// That column of each spectrum.
@@ -160,24 +162,30 @@ fn all<V: Lanes>(at: Cursor<V>, &[real, imaginary]: &[f32; 2]) -> Complex<V> {
     [at.all(real), at.all(imaginary)]
 }
 
-/// `x · conj(y)`.
+/// Adding to −0 changes nothing, so the compiler drops the addition.
 #[inline(always)]
-fn correlation<V: Lanes>(x: Complex<V>, y: Complex<V>) -> Complex<V> {
-    [x[0].fma(y[0], x[1] * y[1]), x[0].less_product(y[1], x[1] * y[0])]
+fn none<V: Lanes>(at: Cursor<V>) -> Complex<V> {
+    [at.all(-0.0); 2]
+}
+
+/// `sum + x · y`.
+#[inline(always)]
+fn add_product<V: Lanes>(sum: Complex<V>, x: Complex<V>, y: Complex<V>) -> Complex<V> {
+    [x[1].less_product(y[1], x[0].fma(y[0], sum[0])), x[0].fma(y[1], x[1].fma(y[0], sum[1]))]
 }
 
 /// `sum + x · conj(y)`.
 #[inline(always)]
 fn add_correlation<V: Lanes>(sum: Complex<V>, x: Complex<V>, y: Complex<V>) -> Complex<V> {
-    [x[0].fma(y[0], x[1].fma(y[1], sum[0])), x[1].fma(y[0], x[0].less_product(y[1], sum[1]))]
+    [x[0].fma(y[0], x[1].fma(y[1], sum[0])), x[0].less_product(y[1], x[1].fma(y[0], sum[1]))]
 }
 
-/// Adds the products of `bins` and `filter`, each summed over its lanes, to `to`.
+/// Adds the products of `bins` and the conjugates of `factor`, each summed over its lanes, to `to`.
 #[inline(always)]
 fn add_totals<V: Lanes>(
     at: Cursor<V>,
     bins: &Column<V>,
-    filter: &WideColumn,
+    factor: &WideColumn,
     to: &mut [f32; 2 * SIDE],
 ) {
     let count = (V::WIDTH / 2).max(1);
@@ -185,9 +193,9 @@ fn add_totals<V: Lanes>(
         // Each round halves the vectors, until every bin's parts are down to one lane each.
         let mut sums = [at.all(0.0); LINE / 2];
         unrolled!(bin < (V::WIDTH / 2), {
-            let (x, y) = (bins.get(first + bin), get(at, &filter[first + bin]));
-            let real = x[1].less_product(y[1], x[0] * y[0]);
-            sums[bin] = real.add_neighbours(x[0].fma(y[1], x[1] * y[0]));
+            let (x, y) = (bins.get(first + bin), get(at, &factor[first + bin]));
+            let [real, imaginary] = add_correlation(none(at), x, y);
+            sums[bin] = real.add_neighbours(imaginary);
         });
         unrolled!(
             _round < (V::WIDTH.ilog2().saturating_sub(1)),

@@ -276,12 +276,6 @@ impl<V: Lanes> Cursor<V> {
         V::WIDTH
     }
 
-    /// Whether the vector holds any of these floats.
-    #[inline(always)]
-    pub fn meets(self, floats: &core::ops::Range<usize>) -> bool {
-        self.index < floats.end && floats.start < self.index + V::WIDTH
-    }
-
     /// The place `offset` floats further on. All offsets fit in 31 bits, and saying so leaves one
     /// comparison for each bounds check.
     #[inline(always)]

@@ -24,7 +24,7 @@ macro_rules! each_lane {
 }
 
 impl Abreast<'_> {
-    /// Lanes that have no run may get anything.
+    /// In a vector that has some runs, the other lanes become zero.
     pub fn to_lanes(self, cpu: Cpu, runs: &[f32], lanes: &mut [f32]) {
         vectorised!(cpu, |simd| cover!(simd, LINE, |span| for first in span.cursors() {
             self.gather(first, runs, lanes);
@@ -40,10 +40,15 @@ impl Abreast<'_> {
 
     #[inline(always)]
     fn gather<V: Lanes>(self, first: Cursor<V>, runs: &[f32], lanes: &mut [f32]) {
-        let Some(starts @ [.., last]) = self.starts.get(first.index..) else { return };
+        let Some(starts @ [_, ..]) = self.starts.get(first.index..) else { return };
         for at in (Span::<V> { simd: first.simd, len: self.len }).cursors() {
             let mut square = [at.all(0.0); LINE];
-            each_lane!(lane, square[lane] = at.plus(*starts.get(lane).unwrap_or(last)).get(runs));
+            each_lane!(
+                lane,
+                if let Some(&start) = starts.get(lane) {
+                    square[lane] = at.plus(start).get(runs)
+                }
+            );
             let (square, to) =
                 (transposed(square), &mut lanes[at.index * LINE..][..V::WIDTH * LINE]);
             each_lane!(lane, square[lane].write(to, lane * LINE + first.index));

@@ -69,8 +69,8 @@ fn thin_layer() -> impl Strategy<Value = (ConvLayer, Vec<usize>)> {
     let parts = select(vec![vec![1], vec![1], vec![3], vec![1, 3], vec![2, 1, 2], vec![8]]);
     let sides =
         prop_oneof![3 => (11..=30_usize, 11..=30_usize), 1 => (55..=72_usize, 55..=60_usize)];
-    let (kernel, padding) = (prop_oneof![Just(11), 7..=16_u8], [Padding::Edge, Padding::Zero]);
-    let wide = select(&[16, 17, 27, 36][..]);
+    let (kernel, padding) = (prop_oneof![Just(11), 7..=17_u8], [Padding::Edge, Padding::Zero]);
+    let wide = select(&[7, 9, 16, 17, 27, 36][..]);
     (sides, kernel, parts, wide, select(padding.to_vec()), any::<bool>())
         .prop_map(|((height, width), kernel, parts, wide, padding, transposed)| {
             let thin = Shape::new(height, width, parts.iter().sum());
