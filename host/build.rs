@@ -23,7 +23,11 @@ fn list(root: &Path, name: &str, entries: &mut Vec<String>) -> io::Result<()> {
         return Ok(());
     }
     for entry in fs::read_dir(path)? {
-        list(root, &format!("{name}/{}", entry?.file_name().display()), entries)?;
+        let child = entry?.file_name().display().to_string();
+        // Editors and file managers leave hidden files.
+        if !child.starts_with('.') {
+            list(root, &format!("{name}/{child}"), entries)?;
+        }
     }
     Ok(())
 }

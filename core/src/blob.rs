@@ -15,7 +15,8 @@ const SIZE_WORDS: usize = 10;
 const CUSTOM: u32 = u32::MAX;
 
 /// The CRC-32 of zlib. A table would cost 1 KB of flash to speed up a rare job.
-const CRC: crc::Crc<u32, crc::NoTable> = crc::Crc::<u32, crc::NoTable>::new(&crc::CRC_32_ISO_HDLC);
+pub(crate) static CRC: crc::Crc<u32, crc::NoTable> =
+    crc::Crc::<u32, crc::NoTable>::new(&crc::CRC_32_ISO_HDLC);
 
 /// Positions in these lists are stored, so they only ever grow at the end.
 const LOSSES: [Loss; 2] = [Loss::Bce, Loss::Mse];

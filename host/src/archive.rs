@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 use crate::output::write_atomically;
 
 /// Far above any model that trains on a CPU.
-const MAX_BYTES: u64 = 1 << 29;
+pub(crate) const MAX_BYTES: u64 = 1 << 29;
 const DIGITS: usize = 64;
 
 /// A kind of file.
@@ -27,6 +27,8 @@ pub(crate) struct Format {
     /// The metadata key.
     pub key: &'static str,
     pub version: u64,
+    /// Larger files are refused unread.
+    pub max_bytes: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,10 +74,10 @@ impl Format {
     ) -> Result<T> {
         let read = || {
             let file = std::fs::File::open(path)?;
-            let too_large = file.metadata()?.len() > MAX_BYTES;
-            ensure!(!too_large, "it is over the limit of {} MB", MAX_BYTES >> 20);
+            let too_large = file.metadata()?.len() > self.max_bytes;
+            ensure!(!too_large, "it is over the limit of {} MB", self.max_bytes >> 20);
             let mut bytes = Vec::new();
-            file.take(MAX_BYTES).read_to_end(&mut bytes)?;
+            file.take(self.max_bytes).read_to_end(&mut bytes)?;
             let description = self.verify(&mut bytes)?;
             unpack(description, &Tensors(SafeTensors::deserialize(&bytes)?))
         };

@@ -7,7 +7,7 @@ use locdep_core::Shape;
 
 use crate::clips::{ClipSource, Split};
 use crate::dataset::{ClipOptions, Dataset, Part, Source, fingerprint};
-use crate::frames::Frames;
+use crate::frames::{Frames, value_range};
 use crate::model::TrainedModel;
 use crate::recordings::{Kind, Recording};
 use crate::scenes::Scene;
@@ -98,18 +98,19 @@ impl Data {
             Self::Scene(scene) => return Dataset::of_scene(scene, options),
             Self::Recording(recording) => *recording,
         };
-        let is_known = model.data.fingerprints.contains(&fingerprint(&recording));
-        let (part, scope) = if is_known {
+        let hash = fingerprint(&recording);
+        let (part, scope) = if model.data.learned_whole.contains(&hash) {
+            (Part::Test, "the model learned from all of it, so this score is not held out")
+        } else if model.data.fingerprints.contains(&hash) {
             (Part::Split, "the model learned from it, so only its last fifth is scored")
         } else {
             (Part::Test, "all of it is scored")
         };
         let site = recording.name.clone();
-        let notes = vec![format!("{site}: {scope}.")];
-        Ok(Dataset {
-            notes,
-            ..Dataset::of_recordings(vec![Source { recording, site, part }], options)?
-        })
+        let scope = format!("{site}: {scope}.");
+        let mut dataset = Dataset::of_recordings(vec![Source { recording, site, part }], options)?;
+        dataset.notes.insert(0, scope);
+        Ok(dataset)
     }
 
     /// The context and the horizon. One that is not given is the model's, or fills up a clip.
@@ -131,12 +132,6 @@ impl Data {
         });
         [context, horizon.unwrap_or(rest(context))]
     }
-}
-
-/// The least and the greatest finite value, if there is any.
-pub fn value_range<'a>(values: impl IntoIterator<Item = &'a f32>) -> Option<[f32; 2]> {
-    let finite = values.into_iter().filter(|value| value.is_finite()).map(|&value| [value; 2]);
-    finite.reduce(|[low, high], [value, _]| [low.min(value), high.max(value)])
 }
 
 /// Black and white for a picture of `values`: their own range, since one hot frame elsewhere would

@@ -18,9 +18,11 @@ impl Floats {
                     len >> 18
                 )
             })?;
-        // A tape overflows the TLB in small pages. This is only a hint, which Linux may refuse.
+        // A large tape overflows the TLB in small pages. This is only a hint, which Linux may refuse.
         #[cfg(target_os = "linux")]
-        let _ = pages.advise(memmap2::Advice::HugePage);
+        if pages.len() >= 16 << 20 {
+            let _ = pages.advise(memmap2::Advice::HugePage);
+        }
         Ok(Self(pages))
     }
 }

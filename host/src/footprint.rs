@@ -1,6 +1,6 @@
 //! The memory that a model takes in firmware, and choosing a model by it.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use locdep_core::{Adapter, Aligned, Architecture, Network, Pgp, Room, Spec, Stored, Vln, Warp};
 use serde::Serialize;
 
@@ -80,21 +80,6 @@ fn widened(spec: Spec, eighths: usize) -> Spec {
     Spec { architecture, ..spec }
 }
 
-/// Reads a size such as `64K`, `1.5MB`, `256 KiB` or `20000`. As in linker scripts, K is 1024.
-pub fn parse_bytes(text: &str) -> Result<usize> {
-    let text = text.trim().to_ascii_lowercase();
-    let number = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
-    let unit = match &text[number.len()..] {
-        "" | "b" => Some(1.0),
-        "k" | "kb" | "kib" => Some(1024.0),
-        "m" | "mb" | "mib" => Some(1024.0 * 1024.0),
-        _ => None,
-    };
-    let bytes = unit.zip(number.trim_end().parse::<f64>().ok()).map(|(unit, count)| unit * count);
-    let bytes = bytes.filter(|&bytes| bytes >= 1.0);
-    Ok(bytes.context("give a number of bytes, such as 64K, 1M or 20000")? as usize)
-}
-
 #[cfg(test)]
 mod tests {
     use locdep_core::{Location, Loss, Shape};
@@ -139,24 +124,12 @@ mod tests {
             let message = largest_that_fits(spec, Some(1024), None).unwrap_err().to_string();
             let after = |option| {
                 let rest = message.split_once(option).unwrap().1;
-                parse_bytes(rest.split([' ', ';']).next().unwrap()).unwrap()
+                1024 * rest.split_once('K').unwrap().0.parse::<usize>().unwrap()
             };
             let (ram, flash) = (after("--ram "), after("--flash "));
             let chosen = footprint(largest_that_fits(spec, Some(ram), Some(flash)).unwrap());
             assert!(chosen.ram_bytes <= ram && chosen.flash_bytes <= flash);
             largest_that_fits(spec, Some(ram - 1024), Some(flash)).unwrap_err();
-        }
-    }
-
-    #[test]
-    fn sizes_are_read_as_data_sheets_write_them() {
-        for (text, bytes) in
-            [("64K", 65_536), ("64 kB", 65_536), ("1.5MiB", 1_572_864), ("20000", 20_000)]
-        {
-            assert_eq!(parse_bytes(text).unwrap(), bytes);
-        }
-        for text in ["", "K", "-1K", "0", "64Q", "nan", "inf", "6 4", "６４K"] {
-            parse_bytes(text).unwrap_err();
         }
     }
 }

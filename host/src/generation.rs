@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use crate::clips::{ClipSource, Split};
 use crate::dataset::MAX_CLIP_FRAMES;
-use crate::eval::hide;
+use crate::frames::hide;
 use crate::report::{FRAME_TIME, Palette, Picture, write_gif};
 use crate::scenes::{Event, Scene};
 use crate::sequences::{FileKind, PICTURE_SIDE, check_picture, npy_of};

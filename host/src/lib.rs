@@ -1,5 +1,13 @@
 //! Training, data and the command line for [`locdep_core`].
 
+/// Compiles plain loops for each instruction set, and runs the best. The result is the same for
+/// all. Functions that the loops call must be `#[inline(always)]`.
+macro_rules! vectorised {
+    ($body:expr) => {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => $body)
+    };
+}
+
 mod archive;
 pub mod clips;
 pub mod data;

@@ -66,6 +66,12 @@ pub fn refuse_overwriting(
     Ok(())
 }
 
+/// Whether `folder` is missing, or holds nothing but hidden files such as `.DS_Store`.
+pub(crate) fn is_vacant(folder: &Path) -> bool {
+    let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.all(|entry| entry.file_name().as_encoded_bytes().starts_with(b"."))
+}
+
 fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
@@ -107,7 +113,8 @@ impl Draft {
         let mut writer = BufWriter::new(file);
         write(&mut writer)?;
         writer.into_inner().map_err(IntoInnerError::into_error)?.sync_all()?;
-        temporary.persist(&self.destination).map_err(|failure| failure.error)?;
+        // Unlike the crate's `persist`, this can replace a file that is being read on Windows.
+        fs::rename(&temporary, &self.destination)?;
         // Makes the rename durable. Windows and some network file systems cannot sync a folder,
         // and the file is whole either way.
         let _ = File::open(&self.folder).and_then(|folder| folder.sync_all());

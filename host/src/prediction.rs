@@ -8,11 +8,9 @@ use locdep_core::Stream;
 use rayon::prelude::*;
 
 use crate::data::{Data, display_range};
-use crate::eval::hide;
-use crate::frames::Frames;
+use crate::frames::{Frames, either_mask, hide};
 use crate::model::{Forecaster, Site, TrainedModel};
 use crate::report::{Comparison, FRAME_TIME, Picture, write_gif};
-use crate::scoring::either_mask;
 use crate::sequences::{FileKind, PICTURE_CLIPS, PICTURE_SIDE, check_picture, npy_of};
 
 /// Clips of an endless scene in an array, unless the user says.

@@ -10,6 +10,7 @@ use crate::clips::Split;
 use crate::dataset::{Clips, Dataset};
 use crate::eval::{Backgrounds, Evaluation, Task, evaluate, mean_and_standard_error};
 use crate::floats::Floats;
+use crate::frames::either_mask;
 use crate::model::{Forecaster, Site, TrainedModel};
 
 /// How far data may reach beyond a model's 0..1, and be clamped, before BCE is refused.
@@ -109,7 +110,7 @@ impl<'a> Scorer<'a> {
         let [offset, scale] = match (self.dataset.loss, model.network.loss()) {
             (Loss::Mse, _) => return Ok(None),
             (Loss::Bce, Loss::Mse) => self.dataset.scaling,
-            (Loss::Bce, Loss::Bce) => [model.constants[0], model.constants[1]],
+            (Loss::Bce, Loss::Bce) => model.scaling(),
         };
         let [low, high] = self.dataset.facts.range;
         ensure!(
@@ -126,10 +127,7 @@ impl<'a> Scorer<'a> {
         // A tape is handed the true frames, so the data's bars must become the model's mask.
         let mut masked = self.forecaster.trained.clone();
         let frame = masked.network.frame();
-        let pixels = masked.constants[2..].chunks_exact_mut(frame.channels);
-        for (pixel, &hidden) in pixels.zip(self.mask.iter().flatten()) {
-            pixel.fill(f32::from(u8::from(hidden)));
-        }
+        masked.hide(self.mask.as_deref().unwrap_or_default());
         let (forecaster, frames) = (Forecaster::new(&masked)?, task.source.frames());
         let size = TapeSize { steps: frames - 1, keep: Keep::States, room: Room::Ample };
         let indices: Vec<u64> = task.clip_indices().collect();
@@ -152,9 +150,4 @@ impl<'a> Scorer<'a> {
         let losses = losses.collect::<Result<Vec<_>>>()?.concat();
         Ok(losses.into_iter().map(|loss| f64::from(loss) / size.steps as f64).collect())
     }
-}
-
-/// The pixels that either mask hides.
-pub(crate) fn either_mask(a: Option<Vec<bool>>, b: Option<Vec<bool>>) -> Option<Vec<bool>> {
-    a.into_iter().chain(b).reduce(|a, b| a.into_iter().zip(b).map(|(a, b)| a || b).collect())
 }

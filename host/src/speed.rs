@@ -14,7 +14,7 @@ use crate::dataset::{ClipOptions, Dataset, Part, Source};
 use crate::frames::Frames;
 use crate::model::{Forecaster, TrainedModel};
 use crate::recordings::{Kind, Recording};
-use crate::train::{Budget, Recipe, Trainer};
+use crate::train::{Recipe, Trainer};
 
 /// Clips of noise to train on.
 const CLIPS: usize = 4;
@@ -44,33 +44,31 @@ impl Speed {
         let source = Source { site: recording.name.clone(), recording, part: Part::Learn };
         let dataset = Dataset::of_recordings(vec![source], options)?;
         let usual = Recipe::new(&model.network, &dataset);
-        let recipe = Recipe {
-            budget: Budget::Steps(u64::MAX),
-            batch: batch.unwrap_or(usual.batch),
-            growth: 0.0,
-            lead_in_every: 0,
-            stops_early: false,
-            ..usual
-        };
+        let recipe = Recipe { batch: batch.unwrap_or(usual.batch), ..usual }.steady();
         let mut trainer = Trainer::new(model.wiring.clone(), &model.network, &dataset, recipe)?;
-        // The clock starts after the first step, which touches all memory for the first time.
-        let (mut start, mut rate) = (None, 0.0);
-        trainer.run(|trainer| {
-            let clips = trainer.progress().clips;
-            let (since, before) = *start.get_or_insert((Instant::now(), clips));
-            rate = (clips - before) as f64 / since.elapsed().as_secs_f64();
-            let is_done = clips > before && since.elapsed() >= time / 4 * 3;
-            Ok(if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-        })?;
         Ok(Self {
             step_microseconds,
-            train_clips_per_second: rate,
+            train_clips_per_second: clips_per_second(&mut trainer, time / 4 * 3)?,
             threads: rayon::current_num_threads(),
             batch: recipe.batch,
             clip_frames: dataset.source().frames(),
             macs_per_frame: model.network.macs(),
         })
     }
+}
+
+/// Trains for about `time`, which needs a [steady](Recipe::steady) recipe.
+pub(crate) fn clips_per_second(trainer: &mut Trainer, time: Duration) -> Result<f64> {
+    // The clock starts after the first step, which touches all memory for the first time.
+    let (mut start, mut rate) = (None, 0.0);
+    trainer.run(|trainer| {
+        let clips = trainer.progress().clips;
+        let (since, before) = *start.get_or_insert((Instant::now(), clips));
+        rate = (clips - before) as f64 / since.elapsed().as_secs_f64();
+        let is_done = clips > before && since.elapsed() >= time;
+        Ok(if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    })?;
+    Ok(rate)
 }
 
 /// Clips of the model's length and range. No layer's work depends on what a frame shows.
@@ -88,7 +86,6 @@ fn noise(model: &TrainedModel) -> Recording {
         name: "noise".to_owned(),
         shape,
         sequences: (0..CLIPS).map(clip).collect(),
-        sequence_names: (0..CLIPS).map(|index| index.to_string()).collect(),
         kind: Kind::Clips,
         ingest: data.ingest.clone(),
         mask: model.mask(),

@@ -5,7 +5,8 @@ use locdep_core::Shape;
 use serde::Serialize;
 
 use crate::clips::{ClipSource, Split};
-use crate::eval::{hide, significant};
+use crate::eval::significant;
+use crate::frames::hide;
 use crate::recordings::FrameStream;
 use crate::report::Facts;
 use crate::scenes::Scene;

@@ -2,7 +2,8 @@
 
 use locdep_core::Loss;
 
-use crate::data::{Data, value_range};
+use crate::data::Data;
+use crate::frames::value_range;
 use crate::model::TrainedModel;
 
 const WHITE: f32 = 255.0;
@@ -13,7 +14,7 @@ const SETTLED_FRAME: usize = 30;
 /// MNIST file holds.
 fn are_bytes<'a>(model: &TrainedModel, mut values: impl Iterator<Item = &'a f32> + Clone) -> bool {
     model.network.loss() == Loss::Bce
-        && model.constants[..2] == [0.0, 1.0]
+        && model.scaling() == [0.0, 1.0]
         && values.clone().any(|&value| value > 1.0)
         && values.all(|&value| value.is_nan() || value == f32::from(value as u8))
 }

@@ -117,6 +117,37 @@ fn a_hot_spot_is_one_event_at_its_frame_and_place() {
 }
 
 #[test]
+fn faults_in_the_training_data_do_not_deafen_the_alarm() {
+    type Spoil = fn(usize, &mut [f32]);
+    let faulty_pixel: Spoil = |time, frame| frame[9] += f32::from(time % 23 == 11) * 300.0;
+    // All in the stretch that the threshold is measured on.
+    let glitches: Spoil = |time, frame| {
+        if (1050..1200).contains(&time) && time % 15 == 0 {
+            frame.fill(4095.0);
+        }
+    };
+    let desk = Desk(TempDir::new().unwrap());
+    for (spoil, hides) in [(faulty_pixel, true), (glitches, false)] {
+        for (name, mut frames) in
+            [("hall.csv", frames(0, 1500, 22.0, &[])), ("night.csv", frames(1, 100, 22.0, &[40]))]
+        {
+            frames.iter_mut().enumerate().for_each(|(time, frame)| spoil(time, frame));
+            desk.write(name, rows(&frames));
+        }
+        let [_, notes] = desk.run("train hall.csv --steps 150 --batch 4 --out run --overwrite");
+        assert_eq!(
+            notes.contains("1 faulty pixel(s) that jump far out of range, the first at x 1, y 1"),
+            hides
+        );
+        let found = alarms(&desk.json("watch run/model.safetensors night.csv"));
+        assert!(
+            found.contains(&40) && found.iter().all(|frame| (40..46).contains(frame)),
+            "{found:?}"
+        );
+    }
+}
+
+#[test]
 fn each_live_frame_is_answered_before_the_next_is_sent() {
     let (desk, frames) = (Desk::new(), frames(1, 100, 22.0, &[40]));
     let of_file = desk.json("watch model.safetensors night.csv");
@@ -208,6 +239,14 @@ fn adapting_learns_a_warmer_site_and_keeps_the_shared_weights() {
     let found = alarms(&desk.json("watch attic.safetensors night.csv"));
     assert!(found.contains(&40) && found.len() < 8, "{found:?}");
     assert!(desk.run("eval attic.safetensors attic.csv")[1].contains("last fifth"));
+}
+
+#[test]
+fn an_adapted_model_reads_frames_as_its_new_site_was_read() {
+    let desk = Desk::new();
+    desk.write("attic.csv", rows(&frames(2, 600, 22.0, &[])));
+    desk.run("adapt model.safetensors attic.csv --every 2 --out attic.safetensors");
+    assert_eq!(desk.json("watch attic.safetensors night.csv")[1]["frame"], 2);
 }
 
 #[test]

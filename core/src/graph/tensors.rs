@@ -107,15 +107,8 @@ impl Network {
             let conv = layer.conv;
             let own = &mut weights[node.weights_offset()..][..layer.weights_len()];
             let (kernel, bias) = own.split_at_mut(layer.kernel_len());
-            // A transposed convolution spreads its taps over stride² outputs.
-            let spread = if layer.transposed {
-                f32::from(conv.stride) * f32::from(conv.stride)
-            } else {
-                1.0
-            };
-            let fan_in = (kernel.len() / bias.len()) as f32 / spread;
             // A few percent of error in this scale is harmless.
-            let bound = conv.initial_gain * micromath::F32(3.0 / fan_in).sqrt().0;
+            let bound = conv.initial_gain * micromath::F32(3.0 / layer.fan_in()).sqrt().0;
             kernel.fill_with(|| bound * uniform());
             bias.fill(conv.initial_bias);
         }

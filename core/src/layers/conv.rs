@@ -145,6 +145,13 @@ impl ConvLayer {
         self.kernel_len().saturating_add(self.output.channels)
     }
 
+    /// The inputs that reach one output. A transposed convolution spreads its taps over stride²
+    /// outputs.
+    pub const fn fan_in(&self) -> f32 {
+        let spread = if self.transposed { self.conv.stride as f32 } else { 1.0 };
+        (self.kernel_len() / self.output.channels) as f32 / (spread * spread)
+    }
+
     /// Multiply-adds in a forward pass.
     pub const fn macs(&self) -> u64 {
         self.window().dense.pixels() as u64 * self.kernel_len() as u64

@@ -1,8 +1,7 @@
 //! What an [`Adapter`] has learned, as bytes. `docs/adaptation.md` specifies them.
 
-use crc::{CRC_32_ISO_HDLC, Crc, NoTable};
-
 use super::adapt::{Adapter, Progress, Stage};
+use crate::blob::CRC;
 use crate::{Error, Network, Tally};
 
 const MAGIC: u32 = u32::from_le_bytes(*b"LDST");
@@ -12,8 +11,6 @@ const STAGES: [Stage; 5] =
     [Stage::Background, Stage::Location, Stage::Noise, Stage::Threshold, Stage::Ready];
 /// No float that an adapter saves comes near this, and sums of those below it stay finite.
 const LARGEST: f32 = 1e30;
-
-static CRC: Crc<u32, NoTable> = Crc::<u32, NoTable>::new(&CRC_32_ISO_HDLC);
 
 /// The header, the highest scores, the site, the noise and the CRC.
 pub(super) const fn saved_floats(network: &Network) -> usize {

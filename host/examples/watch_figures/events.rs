@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use locdep::clips::Split;
-use locdep::frames::Frames;
+use locdep::frames::{Frames, frame_difference};
 use locdep::model::{Forecaster, TrainedModel};
 use locdep::scenes::{Event, Room};
-use locdep::watch::{frame_difference, roc_auc, watcher};
+use locdep::watch::{roc_auc, watcher};
 use rayon::prelude::*;
 
 const EVENTS_OF_A_KIND: usize = 512;

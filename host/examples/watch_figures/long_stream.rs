@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use locdep::clips::Split;
+use locdep::frames::frame_difference;
 use locdep::model::{Forecaster, Site, TrainedModel};
 use locdep::scenes::Room;
-use locdep::watch::frame_difference;
 use locdep_core::Stream;
 
 const LONG: usize = 100_000;

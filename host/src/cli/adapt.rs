@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use locdep::clips::Split;
 use locdep::data::Data;
-use locdep::dataset::{ClipOptions, Dataset, Part, Source};
+use locdep::dataset::{ClipOptions, Clips, Dataset, Part, Source};
 use locdep::eval::significant;
 use locdep::model::{Site, TrainedModel};
 use locdep::scenes::SceneOptions;
 use locdep::scoring::Scorer;
 use locdep::watch;
 
-use super::args::{DATA_HELP, DataOptions, ModelArgs, count_up_to, scene_name};
-use super::print::{escaped, note, print};
+use super::args::{DATA_HELP, DataOptions, ModelArgs, scene_name, stem};
+use super::print::{escaped, note, print, remark_on};
+use super::values::count_up_to;
 
 const SCENE_CLIPS: usize = 1000;
 const MAX_CLIPS: u64 = 1_000_000;
@@ -61,7 +62,8 @@ impl Adapt {
         let mut model = self.model.load()?;
         let data = self.options.open_for(&self.data, &mut model)?;
         let dataset = self.dataset(data, &model)?;
-        dataset.notes.iter().for_each(|remark| note(escaped(remark)));
+        remark_on(&dataset.notes);
+        model.hide(dataset.mask.as_deref().unwrap_or_default());
         expectation(&model).into_iter().for_each(note);
 
         let start = self.model.site(&model)?.into_owned();
@@ -71,6 +73,10 @@ impl Adapt {
         let name = escaped(&site.name);
         model.sites = vec![site];
         model.data.range = dataset.facts.range;
+        if let Clips::Footage(_) = dataset.clips {
+            // The site was learned from frames that were read this way.
+            (model.data.ingest, model.data.units) = (dataset.facts.ingest, dataset.facts.units);
+        }
         model.data.fingerprints.extend(dataset.facts.fingerprints);
         model.save(&self.out)?;
         print(format!("Site:  {name}\n{summary}\nModel: {}", escaped(&self.out.to_string_lossy())))
@@ -96,8 +102,7 @@ impl Adapt {
         match data {
             Data::Scene(scene) => Dataset::of_scene(scene, options),
             Data::Recording(recording) => {
-                let path = Path::new(&recording.name);
-                let site = path.file_stem().unwrap_or(path.as_os_str()).to_string_lossy().into();
+                let site = stem(Path::new(&recording.name));
                 let source = Source { recording: *recording, site, part: Part::Split };
                 Dataset::of_recordings(vec![source], options)
             }

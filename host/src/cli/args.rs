@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use locdep::data::Data;
 use locdep::dataset::ClipOptions;
@@ -15,7 +14,8 @@ use locdep::scenes::{Scene, SceneOptions};
 use locdep::scoring;
 use locdep_core::Loss;
 
-use super::print::{escaped, note};
+use super::print::{note, remark_on};
+use super::values::count_up_to;
 
 /// The help of a `DATA` argument.
 pub const DATA_HELP: &str = "A scene (balls, digits, moving-mnist, rooms), or a video, GIF, \
@@ -27,17 +27,12 @@ pub const MAX_COUNT: u64 = 10_000_000;
 pub const MAX_SCORED_CLIPS: u64 = 1_000_000;
 const MAX_THREADS: u64 = 1024;
 
-/// Parses a count from 1 to `most`.
-pub fn count_up_to(most: u64) -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(1..=most)
-}
-
 #[derive(Args)]
 pub struct ModelArgs {
     /// A .safetensors file that `train` or `adapt` wrote
     pub model: PathBuf,
     /// Whose location parameters to use; `inspect MODEL` lists the sites
-    /// [default: the one named after the data, else the average of all]
+    /// [default: the average of all; in eval, predict and watch, first the one named after the data]
     #[arg(long, value_name = "NAME")]
     pub site: Option<String>,
 }
@@ -114,6 +109,11 @@ pub fn scene_name(data: &Path) -> Option<&'static str> {
     Scene::NAMES.into_iter().find(|&name| data.as_os_str() == name)
 }
 
+/// The name of a recording's site, unless the user gives one.
+pub fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}
+
 /// Refuses options that belong to another scene than `data`.
 pub fn check_scene_options(options: &SceneOptions, data: &Path) -> Result<()> {
     let (scene, default) = (scene_name(data), SceneOptions::default());
@@ -155,7 +155,7 @@ impl DataOptions {
         self.check(data)?;
         let Some(scene) = Scene::named(scene_name(data).unwrap_or_default(), &self.scene)? else {
             let recording = recordings::read(data, &self.read, stored)?;
-            recording.notes.iter().for_each(|remark| note(escaped(remark)));
+            remark_on(&recording.notes);
             return Ok(Data::Recording(Box::new(recording)));
         };
         let scene = Data::Scene(scene);
@@ -166,7 +166,7 @@ impl DataOptions {
     /// [`DataOptions::open`] for running `model`, which may take on the data's units.
     pub fn open_for(&self, data: &Path, model: &mut TrainedModel) -> Result<Data> {
         let data = self.open(data, Some(&model.data.ingest))?;
-        data.match_units(model).iter().for_each(|remark| note(escaped(remark)));
+        remark_on(data.match_units(model));
         Ok(data)
     }
 
@@ -178,7 +178,8 @@ impl DataOptions {
 
     /// Refuses an output that cannot be written, or that is the mask or one of `inputs`.
     pub fn check_output(&self, output: &Path, inputs: [&Path; 2]) -> Result<()> {
-        refuse_overwriting(output, inputs.into_iter().chain(self.read.mask.as_deref()))?;
+        let files = inputs.into_iter().filter(|input| scene_name(input).is_none());
+        refuse_overwriting(output, files.chain(self.read.mask.as_deref()))?;
         check_writable(output)
     }
 

@@ -9,7 +9,7 @@ use locdep::speed::Speed;
 
 use super::args::Threads;
 use super::print::{print, print_json};
-use super::supervise::parse_time;
+use super::values::parse_time;
 
 /// Time a model's streaming step and its training on this machine
 #[derive(clap::Args)]

@@ -8,10 +8,9 @@ use locdep::eval::Evaluation;
 use locdep::scoring::Scorer;
 use serde::Serialize;
 
-use super::args::{
-    ClipArgs, DATA_HELP, DataOptions, MAX_SCORED_CLIPS, ModelArgs, Threads, count_up_to,
-};
-use super::print::{escaped, note, print, print_json};
+use super::args::{ClipArgs, DATA_HELP, DataOptions, MAX_SCORED_CLIPS, ModelArgs, Threads};
+use super::print::{note, print, print_json, remark_on};
+use super::values::count_up_to;
 
 /// Score a model's forecasts by horizon, beside baselines
 ///
@@ -56,7 +55,7 @@ impl Eval {
         let data = self.options.open_for(&self.data, &mut model)?;
         let sites = self.model.sites(&model, &data)?;
         let dataset = data.into_test_set(&model, self.clip.options())?;
-        dataset.notes.iter().for_each(|remark| note(escaped(remark)));
+        remark_on(&dataset.notes);
         let evaluation = &Scorer::at(&model, &dataset, sites)?.score(Split::Test, self.clips)?;
         let units = &dataset.facts.units;
         if self.json {

@@ -10,9 +10,10 @@ use locdep::output::{check_writable, write_atomically};
 use locdep::scenes::{Event, Scene, SceneOptions};
 use locdep::sequences::{FileKind, PICTURE_CLIPS};
 
-use super::args::{MAX_COUNT, check_scene_options, count_up_to};
+use super::args::{MAX_COUNT, check_scene_options};
 use super::print::{escaped, note};
 use super::signals::discard_on_signal;
+use super::values::count_up_to;
 
 /// Write clips of a scene, or a long recording of a room, as an array or as pictures
 #[derive(clap::Args)]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use locdep::data::Data;
-use locdep::eval::hide;
+use locdep::frames::hide;
 use locdep::model::TrainedModel;
 use locdep::output::write_atomically;
 use locdep::recordings;
@@ -14,7 +14,7 @@ use locdep::summary::{self, Description, Layer};
 use locdep::survey::Survey;
 
 use super::args::{DataOptions, ModelArgs, scene_name};
-use super::print::{escaped, note, print, print_json};
+use super::print::{escaped, note, print, print_json, remark_on};
 
 /// Describe a model or some data, or draw what a model's layers compute
 #[derive(clap::Args)]
@@ -81,7 +81,7 @@ impl Inspect {
         } else {
             let mut stream = recordings::stream(&self.subject, &self.options.read, None)?;
             let survey = Survey::of_stream(&mut stream)?;
-            stream.take_notes().iter().for_each(|remark| note(escaped(remark)));
+            remark_on(stream.take_notes());
             survey
         };
         if self.json { print_json(&survey) } else { print_facts(&survey.facts()) }

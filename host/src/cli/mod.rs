@@ -14,6 +14,7 @@ mod reproduce;
 pub mod signals;
 pub mod supervise;
 mod train;
+mod values;
 mod watch;
 
 use anyhow::Result;

@@ -7,9 +7,10 @@ use locdep::output::write_atomically;
 use locdep::prediction::{Prediction, Request};
 use locdep::sequences::FileKind;
 
-use super::args::{DATA_HELP, DataOptions, MAX_COUNT, ModelArgs, Threads, count_up_to};
+use super::args::{DATA_HELP, DataOptions, MAX_COUNT, ModelArgs, Threads};
 use super::print::{escaped, note};
 use super::signals::discard_on_signal;
+use super::values::count_up_to;
 
 /// Forecast frames, and write them as an array or as pictures
 ///

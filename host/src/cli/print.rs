@@ -33,6 +33,11 @@ pub fn note(text: impl Display) {
     let _ = io::stderr().write_all(lines(text).as_bytes());
 }
 
+/// Notes each of `remarks`, which may hold the user's text, on a line of its own.
+pub fn remark_on(remarks: impl IntoIterator<Item = impl AsRef<str>>) {
+    remarks.into_iter().for_each(|remark| note(escaped(remark.as_ref())));
+}
+
 /// What a failed write to stdout means for the command.
 pub fn stdout_failure(error: io::Error) -> anyhow::Error {
     match error.kind() {

@@ -9,9 +9,10 @@ use locdep::reproduce::{PAGE, Part, Plan, Request, Run, Study, Table, write_page
 use locdep::scenes::SceneOptions;
 use locdep::train::MAX_BATCH;
 
-use super::args::{MAX_SCORED_CLIPS, Threads, count_up_to};
+use super::args::{MAX_SCORED_CLIPS, Threads};
 use super::print::{escaped, note, print};
-use super::supervise::{Interrupted, parse_time, supervise};
+use super::supervise::{Interrupted, supervise};
+use super::values::{count_up_to, parse_time};
 
 /// Far more than the paper's 16 million.
 const MAX_CLIPS: u64 = 1_000_000_000;
@@ -119,7 +120,7 @@ fn announce(studies: &[Study], parts: &[Part]) -> Result<()> {
 
 fn complete(study: &mut Study, run: Run) -> Result<()> {
     let name = format!("Table {}, {}", study.table().number(), run.name());
-    note(format!("{name}: training, for about {}.", roughly(study.estimate(run)?)));
+    note(format!("{name}: training."));
     let outcome = study.complete(run, |trainer, checkpoint| {
         if let steps @ 1.. = trainer.progress().steps {
             note(format!("Going on from step {steps}."));

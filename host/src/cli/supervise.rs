@@ -7,7 +7,7 @@ use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use locdep::eval::significant;
 use locdep::train::{Ending, Progress, Trainer};
@@ -28,18 +28,6 @@ static STOP: AtomicBool = AtomicBool::new(false);
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Interrupted(pub String);
-
-/// Reads `90s`, `10m`, `1h 30m`, or a number of seconds.
-pub fn parse_time(text: &str) -> Result<Duration> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let time = seconds.or_else(|| humantime::parse_duration(text).ok());
-    let time = time.context("give a time such as 90s, 10m or 2h")?;
-    ensure!(
-        !time.is_zero() && time.as_secs() <= 7 * 24 * 3600,
-        "give a time above zero and of at most a week"
-    );
-    Ok(time)
-}
 
 /// Runs `trainer` to its end, or until Ctrl-C or SIGTERM, and leaves its last state at `checkpoint`.
 pub fn supervise(trainer: &mut Trainer, checkpoint: &Path) -> Result<Ending> {

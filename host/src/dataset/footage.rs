@@ -2,23 +2,17 @@
 
 use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
-use locdep_core::{Loss, Shape};
+use anyhow::{Result, ensure};
+use locdep_core::Shape;
 use rand::RngExt;
-use sha2::{Digest, Sha256};
 
+use super::faults::faulty_pixels;
 use super::held_out::typical_stretch;
-use super::levels::Levels;
+use super::levels::frames_of;
 use super::variant::Variant;
-use super::{ClipOptions, Clips, Dataset, check_clip};
-use crate::archive::hex_digest;
 use crate::clips::{ClipSource, Split};
-use crate::frames::Frames;
-use crate::model::DataFacts;
+use crate::frames::{Frames, either_mask, hide};
 use crate::recordings::{Kind, Recording};
-
-/// Frames shown, and frames forecast, in a clip of a long recording.
-const DEFAULT_HALF: usize = 5;
 
 /// What a recording is used for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,20 +36,6 @@ impl Part {
     }
 }
 
-/// A recording, its site and its use.
-pub struct Source {
-    pub recording: Recording,
-    pub site: String,
-    pub part: Part,
-}
-
-/// Identifies a recording by its frames as they were read.
-pub fn fingerprint(recording: &Recording) -> String {
-    let mut hash = Sha256::new();
-    recording.sequences.iter().for_each(|frames| hash.update(bytemuck::cast_slice(&frames.values)));
-    hex_digest(hash)
-}
-
 /// Consecutive frames of one sequence, all in one split.
 struct Piece {
     sequence: usize,
@@ -74,7 +54,6 @@ pub struct Footage {
     pieces: [Vec<Piece>; 3],
     /// Whether a sequence gives one clip, its start, rather than one from every frame.
     whole_clips: bool,
-    sites: usize,
     /// Mirrored copies of each site in training, the true one included.
     variants: usize,
     backgrounds: Vec<Vec<f32>>,
@@ -89,6 +68,17 @@ fn index_of(split: Split) -> usize {
 }
 
 impl Footage {
+    pub(super) fn new(shape: Shape, clip_frames: usize, kind: Kind) -> Self {
+        let (sequences, pieces, backgrounds) = Default::default();
+        let whole_clips = kind == Kind::Clips;
+        Self { shape, clip_frames, sequences, pieces, whole_clips, variants: 1, backgrounds }
+    }
+
+    /// Sets how many copies each site has in training, and the background of each site.
+    pub(super) fn vary(&mut self, variants: usize, backgrounds: Vec<Vec<f32>>) {
+        (self.variants, self.backgrounds) = (variants, backgrounds);
+    }
+
     /// The runs of consecutive frames in `split`: each one's site, the number of its first frame
     /// in its sequence, and its values.
     pub fn stretches(&self, split: Split) -> impl Iterator<Item = (usize, usize, &[f32])> {
@@ -112,7 +102,7 @@ impl Footage {
     }
 
     /// Adds a recording, and fails if one of its parts holds no clip.
-    fn add(
+    pub(super) fn add(
         &mut self,
         recording: Recording,
         site: usize,
@@ -179,6 +169,39 @@ impl Footage {
         Ok(())
     }
 
+    /// Makes each site's faulty pixels unseen there, and returns those of all sites as a mask.
+    pub(super) fn hide_faults(
+        &mut self,
+        site_names: &[String],
+        notes: &mut Vec<String>,
+    ) -> Option<Vec<bool>> {
+        let (shape, mut all) = (self.shape, None);
+        for (site, name) in site_names.iter().enumerate() {
+            let faulty = faulty_pixels(&frames_of(self, site), shape);
+            let Some(first) = faulty.first() else { continue };
+            notes.push(format!(
+                "{name}: hiding {} faulty pixel(s) that jump far out of range, the first at x {}, y {}",
+                faulty.len(),
+                first % shape.width,
+                first / shape.width
+            ));
+            let mut mask = vec![false; shape.pixels()];
+            faulty.iter().for_each(|&pixel| mask[pixel] = true);
+            let own = self.pieces.iter().flatten().filter(|piece| piece.site == site);
+            for piece in own {
+                let frames = &piece.frames;
+                let values = &mut self.sequences[piece.sequence].values;
+                hide(
+                    &mut values[frames.start * shape.len()..frames.end * shape.len()],
+                    shape.channels,
+                    &mask,
+                );
+            }
+            all = either_mask(all, Some(mask));
+        }
+        all
+    }
+
     /// The piece and first frame of a clip, and how it is varied.
     fn locate(&self, split: Split, index: u64) -> (&Piece, usize, Variant) {
         let (pieces, count) = (&self.pieces[index_of(split)], self.clips(index_of(split)));
@@ -234,103 +257,6 @@ impl ClipSource for Footage {
         let led = wanted.min(start - piece.frames.start);
         let written = &mut frames[(wanted - led) * self.shape.len()..];
         self.copy(piece, start - led..start + self.clip_frames, variant, written);
-        (variant.number * self.sites + piece.site, led)
+        (variant.number * self.backgrounds.len() + piece.site, led)
     }
-}
-
-impl Dataset {
-    /// Recordings of one frame shape. Sources with the same site name share location parameters.
-    pub fn of_recordings(sources: Vec<Source>, options: ClipOptions) -> Result<Self> {
-        let first = &sources.first().context("no recording was given")?.recording;
-        let (shape, kind, name) = (first.shape, first.kind, first.name.clone());
-        let (ingest, units, mask) = (first.ingest.clone(), first.units.clone(), first.mask.clone());
-        let [context, horizon] = clip_lengths(&sources, options)?;
-        let mut site_names: Vec<String> = Vec::new();
-        let (mut notes, mut fingerprints) = (Vec::new(), Vec::new());
-        let mut footage = Footage {
-            shape,
-            clip_frames: context + horizon,
-            sequences: Vec::new(),
-            pieces: Default::default(),
-            whole_clips: kind == Kind::Clips,
-            sites: 0,
-            variants: 1,
-            backgrounds: Vec::new(),
-        };
-        for Source { recording, site, part } in sources {
-            let other = &recording.name;
-            ensure!(
-                recording.shape == shape,
-                "{other} has frames of {}, but {name} of {shape}; give --size",
-                recording.shape
-            );
-            ensure!(
-                recording.kind == kind,
-                "one of {name} and {other} holds clips, and the other a long recording; use one kind"
-            );
-            let number =
-                site_names.iter().position(|name| *name == site).unwrap_or(site_names.len());
-            site_names.extend((number == site_names.len()).then_some(site));
-            fingerprints.extend((part != Part::Test).then(|| fingerprint(&recording)));
-            footage.add(recording, number, part, &mut notes)?;
-        }
-        footage.sites = site_names.len();
-        let levels = Levels::measure(&footage, &site_names)?;
-        let loss = options.loss.unwrap_or(if levels.is_sparse && footage.whole_clips {
-            Loss::Bce
-        } else {
-            Loss::Mse
-        });
-        // A mirrored copy would have its occluders elsewhere than the model's one mask.
-        if options.augment && !footage.whole_clips && mask.is_none() {
-            footage.variants = Variant::count(shape);
-        }
-        let variants = (0..footage.variants).map(Variant::plain);
-        let backgrounds = variants.flat_map(|variant| {
-            levels.backgrounds.iter().map(move |background| {
-                let mut mirrored = vec![0.0; shape.len()];
-                variant.apply(shape, background, background, &mut mirrored);
-                mirrored
-            })
-        });
-        let backgrounds = backgrounds.collect();
-        let (scaling, range) = (levels.scaling(loss), levels.range);
-        footage.backgrounds = levels.backgrounds;
-        Ok(Self {
-            clips: Clips::Footage(footage),
-            facts: DataFacts { context, horizon, ingest, units, range, fingerprints },
-            loss,
-            scaling,
-            mask,
-            site_names,
-            backgrounds,
-            notes,
-        })
-    }
-}
-
-/// The context and the horizon. Ready-made clips are halved, unless told otherwise.
-fn clip_lengths(
-    sources: &[Source],
-    ClipOptions { context, horizon, .. }: ClipOptions,
-) -> Result<[usize; 2]> {
-    let clips = sources
-        .iter()
-        .map(|source| &source.recording)
-        .filter(|recording| recording.kind == Kind::Clips);
-    let shortest = clips.map(|recording| (recording.sequences[0].len(), &recording.name)).min();
-    let Some((frames, name)) = shortest else {
-        let lengths = [context, horizon].map(|given| given.unwrap_or(DEFAULT_HALF));
-        return check_clip(lengths[0], lengths[1]).map(|()| lengths);
-    };
-    let rest = |taken: usize| frames.saturating_sub(taken).max(1);
-    let context = context.or(horizon.map(rest)).unwrap_or(frames.div_ceil(2));
-    let horizon = horizon.unwrap_or(rest(context));
-    check_clip(context, horizon)?;
-    ensure!(
-        context + horizon <= frames,
-        "{name} has clips of {frames} frames, too few for a context of {context} and a horizon of \
-         {horizon}; lower --context or --horizon"
-    );
-    Ok([context, horizon])
 }

@@ -2,19 +2,10 @@
 
 use std::ops::Range;
 
-use crate::frames::Frames;
+use crate::frames::{Frames, frame_difference};
 
 /// A stretch is typical if its frames change within this factor of the usual amount.
 const TOLERANCE: f64 = 1.5;
-
-/// The mean squared change of the values that both frames show.
-fn change(frames: &Frames, time: usize) -> f64 {
-    let pairs = frames.frame(time).iter().zip(frames.frame(time.saturating_sub(1)));
-    let steps =
-        pairs.map(|(&now, &before)| f64::from(now - before)).filter(|step| step.is_finite());
-    let (sum, count) = steps.fold((0.0, 0), |(sum, count), step| (sum + step * step, count + 1));
-    sum / f64::from(count.max(1))
-}
 
 /// Moves `latest`, a range of the frames of all `sequences` in a row, back to the last stretch in
 /// which a typical amount happens. On an empty street no model beats an untrained one, so
@@ -24,7 +15,10 @@ pub(super) fn typical_stretch(sequences: &[Frames], latest: Range<usize>) -> Ran
         return latest;
     }
     let frames = sequences.iter().flat_map(|frames| (0..frames.len()).map(move |at| (frames, at)));
-    let changes: Vec<f64> = frames.take(latest.end).map(|(of, time)| change(of, time)).collect();
+    let change = |(of, time): (&Frames, usize)| {
+        frame_difference(of.frame(time), of.frame(time.saturating_sub(1)))
+    };
+    let changes: Vec<f64> = frames.take(latest.end).map(change).map(f64::from).collect();
     let mean =
         |range: Range<usize>| changes[range.clone()].iter().sum::<f64>() / range.len() as f64;
     // The first quarter may be a sensor warming up.

@@ -4,10 +4,9 @@ use anyhow::{Result, ensure};
 use locdep_core::Loss;
 use rayon::prelude::*;
 
-use super::Footage;
+use super::{Footage, tame};
 use crate::clips::{ClipSource, Split};
-use crate::data::value_range;
-use crate::frames::Frames;
+use crate::frames::{Frames, value_range};
 
 /// Frames of a site that the statistics look at, spread evenly over its training part.
 const SAMPLE_FRAMES: usize = 300;
@@ -26,14 +25,14 @@ pub(super) struct Levels {
 }
 
 /// The value that `share` of the finite `values` do not exceed.
-fn quantile(values: impl Iterator<Item = f32>, share: f64) -> Option<f32> {
+pub(super) fn quantile(values: impl Iterator<Item = f32>, share: f64) -> Option<f32> {
     let mut values: Vec<f32> = values.filter(|value| value.is_finite()).collect();
     let rank = (values.len().checked_sub(1)? as f64 * share).round() as usize;
     Some(*values.select_nth_unstable_by(rank, f32::total_cmp).1)
 }
 
 /// The training frames of `site`, or its test frames where it has no others.
-fn frames_of(footage: &Footage, site: usize) -> Vec<&[f32]> {
+pub(super) fn frames_of(footage: &Footage, site: usize) -> Vec<&[f32]> {
     let of = |split| -> Vec<&[f32]> {
         let own = footage.stretches(split).filter(|&(owner, ..)| owner == site);
         own.flat_map(|(.., values)| values.chunks_exact(footage.shape().len())).collect()
@@ -45,25 +44,28 @@ fn frames_of(footage: &Footage, site: usize) -> Vec<&[f32]> {
 
 /// Leaves out what one frame in 200 reaches, if it lies five ranges beyond all the rest. A glitch
 /// must not become the range of PSNR and SSIM.
-fn range_without_glitches(frames: &[&[f32]]) -> Option<[f32; 2]> {
-    let extremes: Vec<_> = frames.iter().filter_map(|frame| value_range(*frame)).collect();
+fn range_without_glitches(frames: &[(&[f32], [f32; 2])]) -> Option<[f32; 2]> {
+    let extremes = Vec::from_iter(frames.iter().map(|(_, extremes)| extremes));
     let spared = (extremes.len() / 200).max(1) as f64 / extremes.len().max(2) as f64;
     let low = quantile(extremes.iter().map(|[low, _]| *low), spared)?;
     let high = quantile(extremes.iter().map(|[_, high]| *high), 1.0 - spared)?;
-    let tame = low - 5.0 * (high - low)..=high + 5.0 * (high - low);
-    let values = frames.iter().copied().flatten().filter(|value| tame.contains(*value));
-    value_range(values).filter(|[low, high]| low < high)
+    let tame = tame([low, high]);
+    let values = frames.iter().flat_map(|(frame, extremes)| {
+        if extremes.iter().all(|value| tame.contains(value)) { extremes } else { *frame }
+    });
+    value_range(values.filter(|value| tame.contains(*value))).filter(|[low, high]| low < high)
 }
 
 impl Levels {
     pub fn measure(footage: &Footage, site_names: &[String]) -> Result<Self> {
         let (mut backgrounds, mut spreads, mut zeros) = (Vec::new(), Vec::new(), Vec::new());
-        let mut range = [f32::INFINITY, f32::NEG_INFINITY];
+        // Every frame with a seen pixel, and its range.
+        let mut seen = Vec::new();
         for (site, name) in site_names.iter().enumerate() {
             let frames = frames_of(footage, site);
-            for value in frames.iter().copied().flatten().filter(|value| value.is_finite()) {
-                range = [range[0].min(*value), range[1].max(*value)];
-            }
+            seen.par_extend(
+                frames.par_iter().filter_map(|&frame| Some((frame, value_range(frame)?))),
+            );
             let sample: Vec<_> =
                 frames.iter().step_by(frames.len().div_ceil(SAMPLE_FRAMES)).collect();
             let history = |at: usize| sample.iter().map(move |frame| frame[at]);
@@ -83,6 +85,7 @@ impl Levels {
             zeros.extend(medians.iter().flatten().map(|&median| median == 0.0));
             backgrounds.push(background);
         }
+        let range = value_range(seen.iter().flat_map(|(_, range)| range)).unwrap_or_default();
         ensure!(
             range[0] < range[1],
             "every seen pixel of {} is {}, so there is nothing to learn; check the recording",
@@ -100,8 +103,7 @@ impl Levels {
         let moving = quantile(spreads.into_iter().filter(|&spread| spread > 0.0), 0.9);
         let centre = quantile(backgrounds.iter().flatten().copied(), 0.5).unwrap_or_default();
         let moving = moving.filter(|spread| spread.is_normal());
-        let frames = (0..site_names.len()).flat_map(|site| frames_of(footage, site));
-        let range = range_without_glitches(&Vec::from_iter(frames)).unwrap_or(range);
+        let range = range_without_glitches(&seen).unwrap_or(range);
         let mostly_zero = 2 * zeros.iter().filter(|&&zero| zero).count() > zeros.len();
         Ok(Self {
             range,

@@ -1,8 +1,10 @@
 //! Scenes and recordings as clips to train on and to score, with what a model must know of them.
 
+mod faults;
 mod footage;
 mod held_out;
 mod levels;
+mod sources;
 mod variant;
 
 use anyhow::{Result, ensure};
@@ -13,7 +15,9 @@ use crate::eval::Backgrounds;
 use crate::model::DataFacts;
 use crate::recordings::Ingest;
 use crate::scenes::Scene;
-pub use footage::{Footage, Part, Source, fingerprint};
+pub(crate) use faults::tame;
+pub use footage::{Footage, Part};
+pub use sources::{Source, fingerprint};
 
 /// The most frames in a clip.
 pub const MAX_CLIP_FRAMES: usize = 1000;
@@ -45,7 +49,7 @@ pub struct Dataset {
     pub loss: Loss,
     /// The value that becomes zero, and the interval that becomes one.
     pub scaling: [f32; 2],
-    /// For each pixel, whether a fixed occluder hides it.
+    /// For each pixel, whether a fixed occluder hides it, or it is faulty.
     pub mask: Option<Vec<bool>>,
     pub site_names: Vec<String>,
     /// What each site usually looks like, in the data's units. Those beyond `site_names` belong
@@ -82,6 +86,7 @@ impl Dataset {
                 units: Scene::UNITS.into(),
                 range: [0.0, 1.0],
                 fingerprints: Vec::new(),
+                learned_whole: Vec::new(),
             },
             loss: options.loss.unwrap_or(Loss::Bce),
             scaling: [0.0, 1.0],

@@ -1,13 +1,5 @@
 //! Scores a forecaster frame by frame, beside baselines. Knows nothing of models.
 
-/// Compiles plain loops for each instruction set, and runs the best. The result is the same for
-/// all. Functions that the loops call must be `#[inline(always)]`.
-macro_rules! vectorised {
-    ($body:expr) => {
-        fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => $body)
-    };
-}
-
 mod baselines;
 mod metrics;
 mod scores;
@@ -20,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use crate::clips::{ClipSource, Split};
+use crate::frames::hide;
 pub use baselines::Backgrounds;
 use baselines::{RUNNING_AVERAGE_RATES, RunningAverage};
 pub use metrics::bce;
@@ -158,7 +151,7 @@ impl Task<'_> {
 }
 
 /// The index of the `nth` of `taken` clips that are spread evenly over those `available`.
-fn spread(nth: usize, taken: usize, available: Option<usize>) -> u64 {
+pub(crate) fn spread(nth: usize, taken: usize, available: Option<usize>) -> u64 {
     nth as u64 * available.unwrap_or(taken) as u64 / taken as u64
 }
 
@@ -222,18 +215,4 @@ fn to_unit(values: &mut [f32], [offset, scale]: [f32; 2]) -> &[f32] {
         *value = ((*value - offset) / scale).clamp(0.0, 1.0);
     });
     values
-}
-
-/// Writes NaN to every channel of the pixels that `mask` hides, in any number of frames.
-pub fn hide(frames: &mut [f32], channels: usize, mask: &[bool]) {
-    for frame in frames.chunks_exact_mut(mask.len() * channels) {
-        if channels == 1 {
-            vectorised!(for (value, &hidden) in frame.iter_mut().zip(mask) {
-                *value = if hidden { f32::NAN } else { *value };
-            });
-            continue;
-        }
-        let pixels = frame.chunks_exact_mut(channels).zip(mask);
-        pixels.filter(|(_, hidden)| **hidden).for_each(|(pixel, _)| pixel.fill(f32::NAN));
-    }
 }

@@ -41,7 +41,7 @@ impl Facts {
             units: units.clone(),
             range: *range,
             source: ingest.source,
-            crop: ingest.crop.unwrap_or(Crop { size: ingest.source, x: 0, y: 0 }),
+            crop: ingest.window(),
             frame: ingest.shape,
             every: ingest.every.get(),
             no_data: ingest.no_data,

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::Facts;
-use crate::output::write_atomically;
+use crate::output::{is_vacant, write_atomically};
 
 /// Paths in `locdep-core`, and their texts.
 const CORE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/core_files.rs"));
@@ -47,7 +47,7 @@ pub fn standalone(manifest: &str) -> String {
 pub fn write(folder: &Path, facts: &Facts, files: Vec<File>) -> Result<()> {
     create(folder)?;
     ensure!(
-        folder.join(MARK).is_file() || fs::read_dir(folder)?.next().is_none(),
+        folder.join(MARK).is_file() || is_vacant(folder),
         "{} holds other files, which an export could overwrite; name a new folder",
         folder.display()
     );

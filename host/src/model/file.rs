@@ -7,9 +7,9 @@ use locdep_core::{Network, Shape, Tensor};
 use serde::{Deserialize, Serialize};
 
 use super::{AlarmLevels, DataFacts, Site, TrainedModel, Wiring};
-use crate::archive::{Entry, Format, Tensors};
+use crate::archive::{Entry, Format, MAX_BYTES, Tensors};
 
-const FORMAT: Format = Format { name: "model", key: "locdep", version: 1 };
+const FORMAT: Format = Format { name: "model", key: "locdep", version: 1, max_bytes: MAX_BYTES };
 const SCALING: &str = "input.scaling";
 const MASK: &str = "input.mask";
 const NOISE: &str = "alarm.noise";

@@ -33,8 +33,11 @@ pub struct DataFacts {
     pub units: String,
     /// The least and the greatest value of the data, in its units.
     pub range: [f32; 2],
-    /// Hashes of the recordings whose first four fifths were used, so that scoring can skip those.
+    /// Hashes of the recordings that it learned from, so that scoring can skip what it has seen.
     pub fingerprints: Vec<String>,
+    /// Those of them whose last fifth was not held out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub learned_whole: Vec<String>,
 }
 
 /// What a model has learned about one place.
@@ -83,6 +86,17 @@ impl TrainedModel {
         let hidden = self.constants[2..].iter().step_by(self.network.frame().channels);
         let mask: Vec<bool> = hidden.map(|&hidden| hidden > 0.5).collect();
         mask.contains(&true).then_some(mask)
+    }
+
+    /// The value that becomes zero, and the interval that becomes one.
+    pub fn scaling(&self) -> [f32; 2] {
+        [self.constants[0], self.constants[1]]
+    }
+
+    /// Adds the pixels of `mask` to the fixed mask.
+    pub fn hide(&mut self, mask: &[bool]) {
+        let pixels = self.constants[2..].chunks_exact_mut(self.network.frame().channels).zip(mask);
+        pixels.filter(|(_, hidden)| **hidden).for_each(|(pixel, _)| pixel.fill(1.0));
     }
 
     /// The site called `name`. With no name it is the only site, or else the average of all,

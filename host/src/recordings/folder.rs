@@ -31,6 +31,8 @@ impl Part {
 struct Parts {
     request: Request,
     first: Description,
+    /// Frames in each clip, if the recordings are clips.
+    clip_frames: Option<usize>,
     reader: Box<dyn Reader>,
     name: String,
     started: bool,
@@ -45,10 +47,16 @@ pub fn open(folder: &Path, request: &Request, notes: &mut Notes) -> Result<Sourc
     )?;
     let name = part.name.clone();
     let Source { description, reader } = part.open(request, notes).context(name.clone())?;
+    let clip_frames = clip_frames(&description);
     let first = Description { extent: None, ..description };
     let request = request.clone();
-    let parts = Parts { request, first: first.clone(), reader, name, started: false, rest };
+    let parts =
+        Parts { request, first: first.clone(), clip_frames, reader, name, started: false, rest };
     Ok(Source { description: first, reader: Box::new(parts) })
+}
+
+fn clip_frames(description: &Description) -> Option<usize> {
+    description.extent.filter(|_| description.kind == Kind::Clips).map(|(_, frames)| frames)
 }
 
 /// The recordings in `folder`, which lies at `trail` below the user's: its images, or else its
@@ -113,14 +121,20 @@ fn entries(folder: &Path, mask: Option<&Path>) -> Result<Vec<PathBuf>> {
     Ok(entries.into_iter().map(|(_, path)| path).collect())
 }
 
-/// Pads each number, so that `2` sorts before `010`.
+/// Pads each number, so that `2` sorts before `010`; and the fraction of a Unix time, so that `.25`
+/// sorts before `.5`.
 fn natural_key(name: &str) -> Vec<u8> {
-    let name = name.to_lowercase();
-    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    let padding =
-        |run: &[u8]| usize::from(run[0].is_ascii_digit()) * 24_usize.saturating_sub(run.len());
-    runs.flat_map(|run| std::iter::repeat_n(b'0', padding(run)).chain(run.iter().copied()))
-        .collect()
+    const DIGITS: usize = 24;
+    const DIGITS_OF_TIME: usize = 9;
+    let (name, mut key, mut before) = (name.to_lowercase(), Vec::new(), [&[][..]; 2]);
+    for run in name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        let zeros = if run[0].is_ascii_digit() { DIGITS.saturating_sub(run.len()) } else { 0 };
+        let is_fraction = before[0].len() >= DIGITS_OF_TIME && before[1] == b".";
+        let padding = &[b'0'; DIGITS][..zeros];
+        key.extend(if is_fraction { [run, padding] } else { [padding, run] }.concat());
+        before = [before[1], run];
+    }
+    key
 }
 
 impl Parts {
@@ -138,6 +152,12 @@ impl Parts {
             found.units.name(found.shape.channels),
             units.name(shape.channels),
         );
+        if let Some((own, first)) = clip_frames(&found).zip(self.clip_frames) {
+            ensure!(
+                own == first,
+                "its clips have {own} frames, but the first array's have {first}; cut them to one length"
+            );
+        }
         if (found.columns, &found.axes) != (self.first.columns, &self.first.axes) {
             notes.extend(remarks.iter().map(|remark| format!("{}: {remark}", self.name)));
         }

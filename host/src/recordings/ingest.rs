@@ -140,7 +140,7 @@ impl Ingest {
     }
 
     /// The part of a source frame that is kept.
-    pub(super) fn window(&self) -> Crop {
+    pub(crate) fn window(&self) -> Crop {
         self.crop.unwrap_or(Crop { size: self.source, x: 0, y: 0 })
     }
 

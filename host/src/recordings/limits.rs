@@ -1,11 +1,11 @@
 //! The largest frames and recordings that are read.
 
 use anyhow::{Result, ensure};
-use locdep_core::Shape;
+use locdep_core::{Shape, Spec};
 
 /// Pixels along a side of a frame that a model sees.
-pub const MAX_SIDE: usize = 1024;
-pub const MAX_CHANNELS: usize = 4;
+pub const MAX_SIDE: usize = Spec::MAX_SIDE;
+pub const MAX_CHANNELS: usize = Spec::MAX_CHANNELS;
 /// Pixels in a frame before it is cropped and scaled.
 const MAX_SOURCE_PIXELS: usize = 1 << 26;
 /// Bytes of a recording held in memory.

@@ -16,6 +16,7 @@ mod samples;
 mod source;
 mod stream;
 mod text;
+mod tiff_stack;
 mod video;
 
 use std::path::Path;
@@ -48,8 +49,6 @@ pub struct Recording {
     pub shape: Shape,
     /// At least one, and none empty. A model's state is reset between them.
     pub sequences: Vec<Frames>,
-    /// A file or folder name for each sequence, or a clip's number from 0.
-    pub sequence_names: Vec<String>,
     pub kind: Kind,
     pub ingest: Ingest,
     /// For each pixel, whether `--mask` hides it. Those pixels are NaN too.
@@ -80,14 +79,12 @@ pub fn read(
     let (count, length) = stream.extent().unwrap_or((1, 1));
     limits::check_recording(count.saturating_mul(length), shape).context(name.clone())?;
 
-    let (mut sequences, mut sequence_names) = (Vec::<Frames>::new(), Vec::new());
-    let mut total = 0;
+    let (mut sequences, mut total) = (Vec::<Frames>::new(), 0);
     while let Some(frame) = stream.next_frame()? {
         total += 1;
         limits::check_recording(total, shape).with_context(|| name.clone())?;
         if frame.starts_sequence {
             sequences.push(Frames { shape, values: Vec::new() });
-            sequence_names.push(frame.sequence_name.to_owned());
         }
         let values = &mut sequences[frame.sequence].values;
         let frames_ahead = if frame.starts_sequence { length } else { 1 };
@@ -99,5 +96,5 @@ pub fn read(
     sequences.iter_mut().for_each(|frames| frames.values.shrink_to_fit());
     let notes = stream.take_notes();
     let FrameStream { kind, ingest, mask, units, .. } = stream;
-    Ok(Recording { name, shape, sequences, sequence_names, kind, ingest, mask, units, notes })
+    Ok(Recording { name, shape, sequences, kind, ingest, mask, units, notes })
 }

@@ -1,7 +1,7 @@
-//! Still images, animated GIFs and PNGs, and TIFF stacks.
+//! Still images and animations.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufRead, BufReader};
 use std::iter;
 use std::path::{Path, PathBuf};
 
@@ -9,12 +9,10 @@ use anyhow::{Context, Result, ensure};
 use image::codecs::{gif::GifDecoder, png::PngDecoder, pnm::PnmDecoder};
 use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 use locdep_core::Shape;
-use tiff::decoder::{Decoder as TiffDecoder, DecodingResult};
-use tiff::{ColorType, tags::Tag};
 
 use super::samples::{Encoding, Scalar};
 use super::source::{Description, Notes, Reader, Request, Source, Step, Units, short_name};
-use super::{Size, limits};
+use super::{Size, limits, tiff_stack};
 
 const UNREADABLE: &str = "cannot read it as a PNG, JPEG, TIFF, PGM or GIF image";
 
@@ -25,8 +23,8 @@ pub struct Picture {
     units: Units,
 }
 
-type Pictures = Box<dyn Iterator<Item = Result<Picture>>>;
-type Input = BufReader<File>;
+pub(super) type Pictures = Box<dyn Iterator<Item = Result<Picture>>>;
+pub(super) type Input = BufReader<File>;
 
 /// Turns pixels of `from` channels into grey or RGB ones. Transparent pixels become unseen.
 pub fn convert(source: &[f32], from: usize, output: &mut [f32], to: usize) {
@@ -56,8 +54,10 @@ fn pictures(path: &Path) -> Pictures {
         Ok(match reader.format() {
             Some(ImageFormat::Gif) => gif(reader.into_inner())?,
             Some(ImageFormat::Png) => png(reader.into_inner())?,
-            Some(ImageFormat::Pnm) => Box::new(iter::once(pnm(reader.into_inner()))),
-            Some(ImageFormat::Tiff) if has_plain_pages(path)? => tiff(reader.into_inner())?,
+            Some(ImageFormat::Pnm) => pnm(reader.into_inner()),
+            Some(ImageFormat::Tiff) if tiff_stack::is_plain(path)? => {
+                tiff_stack::pages(reader.into_inner())?
+            }
             _ => Box::new(iter::once(still(reader.into_decoder()?))),
         })
     };
@@ -65,7 +65,7 @@ fn pictures(path: &Path) -> Pictures {
     Box::new(pictures.map(|picture| picture.context(UNREADABLE)))
 }
 
-fn checked_size((width, height): (u32, u32)) -> Result<Size> {
+pub(super) fn checked_size((width, height): (u32, u32)) -> Result<Size> {
     let size = Size::new(width as usize, height as usize);
     limits::check_source(size.with_channels(1))?;
     Ok(size)
@@ -79,8 +79,18 @@ fn still(mut decoder: impl ImageDecoder) -> Result<Picture> {
     Ok(Picture::from_image(&image))
 }
 
+/// A file may hold several, one after another.
+fn pnm(mut input: Input) -> Pictures {
+    Box::new(iter::from_fn(move || {
+        while input.fill_buf().ok()?.first()?.is_ascii_whitespace() {
+            input.consume(1);
+        }
+        input.buffer().starts_with(b"P").then(|| pnm_picture(&mut input))
+    }))
+}
+
 /// The decoder stretches values to the full 8 or 16 bits; this restores the sensor's counts.
-fn pnm(input: Input) -> Result<Picture> {
+fn pnm_picture(input: &mut Input) -> Result<Picture> {
     let decoder = PnmDecoder::new(input)?;
     let largest = f64::from(decoder.header().maximal_sample());
     let mut picture = still(decoder)?;
@@ -109,55 +119,6 @@ fn animation(frames: image::Frames<'static>) -> Pictures {
     Box::new(frames.map(|frame| Ok(Picture::from_image(&frame?.into_buffer().into()))))
 }
 
-/// Whether a TIFF holds interleaved grey or RGB numbers. The `image` crate reads other kinds, but
-/// neither stacks nor the signed and floating-point pixels of thermal cameras.
-fn has_plain_pages(path: &Path) -> Result<bool> {
-    let mut decoder = TiffDecoder::new(BufReader::new(File::open(path)?))?;
-    let is_planar = decoder.find_tag_unsigned(Tag::PlanarConfiguration)? == Some(2_u16);
-    Ok(match decoder.colortype()? {
-        ColorType::Gray(8..) => true,
-        ColorType::RGB(8..) | ColorType::RGBA(8..) => !is_planar,
-        _ => false,
-    })
-}
-
-fn tiff(input: Input) -> Result<Pictures> {
-    let mut decoder = TiffDecoder::new(input)?;
-    let first = tiff_page(&mut decoder);
-    let mut next = move || -> Result<Option<Picture>> {
-        while decoder.more_images() {
-            decoder.next_image()?;
-            // The lowest bit marks a thumbnail of another page.
-            if decoder.find_tag_unsigned(Tag::NewSubfileType)?.unwrap_or(0_u32) & 1 == 0 {
-                return tiff_page(&mut decoder).map(Some);
-            }
-        }
-        Ok(None)
-    };
-    Ok(Box::new(iter::once(first).chain(iter::from_fn(move || next().transpose()))))
-}
-
-fn tiff_page(decoder: &mut TiffDecoder<Input>) -> Result<Picture> {
-    let size = checked_size(decoder.dimensions()?)?;
-    let shape = size.with_channels(decoder.colortype()?.num_samples().into());
-    limits::check_source(shape)?;
-    let mut samples = decoder.read_image()?;
-    let scalar = match samples {
-        DecodingResult::U8(_) => Scalar::U8,
-        DecodingResult::U16(_) => Scalar::U16,
-        DecodingResult::U32(_) => Scalar::U32,
-        DecodingResult::U64(_) => Scalar::U64,
-        DecodingResult::I8(_) => Scalar::I8,
-        DecodingResult::I16(_) => Scalar::I16,
-        DecodingResult::I32(_) => Scalar::I32,
-        DecodingResult::I64(_) => Scalar::I64,
-        DecodingResult::F16(_) => Scalar::F16,
-        DecodingResult::F32(_) => Scalar::F32,
-        DecodingResult::F64(_) => Scalar::F64,
-    };
-    Ok(Picture::from_samples(shape, scalar, samples.as_buffer(0).as_bytes()))
-}
-
 impl Picture {
     fn from_image(image: &DynamicImage) -> Self {
         let colour = image.color();
@@ -171,7 +132,7 @@ impl Picture {
         Self::from_samples(shape, scalar, image.as_bytes())
     }
 
-    fn from_samples(shape: Shape, scalar: Scalar, native_bytes: &[u8]) -> Self {
+    pub(super) fn from_samples(shape: Shape, scalar: Scalar, native_bytes: &[u8]) -> Self {
         let mut values = vec![f32::NAN; shape.len()];
         let big_endian = cfg!(target_endian = "big");
         Encoding { scalar, big_endian }.decode(native_bytes, &mut values);

@@ -8,6 +8,7 @@ use locdep_core::Shape;
 use super::resample::Resampler;
 use super::source::{self, Notes, Request, Source, Step, Units};
 use super::{Ingest, Kind, ReadOptions, Size};
+use crate::frames::hide;
 
 /// One frame of a [`FrameStream`].
 #[derive(Clone, Copy, Debug)]
@@ -96,8 +97,7 @@ impl FrameStream {
             }
             None => &mut self.full,
         };
-        let pixels = values.chunks_exact_mut(self.shape.channels).zip(self.mask.iter().flatten());
-        pixels.filter(|(_, hidden)| **hidden).for_each(|(pixel, _)| pixel.fill(f32::NAN));
+        self.mask.iter().for_each(|mask| hide(values, self.shape.channels, mask));
         Ok(Some(StreamFrame {
             values,
             starts_sequence: self.position == 1,

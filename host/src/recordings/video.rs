@@ -36,6 +36,7 @@ pub fn open(path: &Path, request: &Request) -> Result<Source> {
     let mut video = Video::start(path, channels)?;
     let Some(header @ [width, height, _]) = video.header()? else {
         let cause = video.complaint()?.unwrap_or_else(|| "it has no frames".to_owned());
+        ensure!(!cause.contains("matches no streams"), "it has no video track");
         bail!("ffmpeg cannot read it as video ({cause}); check that it is whole and plays");
     };
     video.first = header;

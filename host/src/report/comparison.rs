@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use super::{Palette, Picture};
-use crate::eval::hide;
-use crate::frames::Frames;
+use crate::frames::{Frames, hide};
 
 /// Slow enough to compare the panels of a short clip.
 pub const FRAME_TIME: Duration = Duration::from_millis(300);

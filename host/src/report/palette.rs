@@ -4,8 +4,6 @@
 const STEPS: f32 = 80.0;
 
 const GREY: [[u8; 3]; 2] = [[0; 3], [255; 3]];
-const HEAT: [[u8; 3]; 5] =
-    [[8, 6, 24], [88, 24, 112], [190, 56, 84], [246, 140, 30], [252, 248, 180]];
 const DIVERGING: [[u8; 3]; 5] =
     [[24, 72, 150], [104, 164, 212], [246, 246, 244], [236, 138, 98], [164, 24, 40]];
 
@@ -14,8 +12,6 @@ const DIVERGING: [[u8; 3]; 5] =
 pub enum Palette {
     /// Black to white. Three channels are red, green and blue.
     Natural { low: f32, high: f32 },
-    /// Black through red to pale yellow.
-    Heat { low: f32, high: f32 },
     /// Blue at `-limit`, white at zero, red at `limit`. Shows the channel furthest from zero.
     Diverging { limit: f32 },
 }
@@ -38,7 +34,6 @@ impl Palette {
                 [red, green, blue].map(|value| (255.0 * fraction(value, low, high)).round() as u8)
             }
             (Self::Natural { low, high }, _) => along(&GREY, fraction(mean, low, high)),
-            (Self::Heat { low, high }, _) => along(&HEAT, fraction(mean, low, high)),
             (Self::Diverging { limit }, _) => {
                 let furthest = pixel.iter().max_by(|a, b| a.abs().total_cmp(&b.abs()))?;
                 along(&DIVERGING, fraction(*furthest, -limit, limit))

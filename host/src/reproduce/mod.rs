@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 use crate::clips::Split;
 use crate::dataset::{ClipOptions, Dataset};
 use crate::model::Wiring;
-use crate::output::check_writable;
+use crate::output::{check_writable, is_vacant};
 use crate::scenes::{Scene, SceneOptions};
 use crate::scoring::score;
 use crate::train::{Ending, Trainer};
@@ -45,7 +45,7 @@ impl Study {
     ) -> Result<Self> {
         let is_ours = Table::ALL.iter().any(|&table| folder_of(root, table).is_dir());
         ensure!(
-            is_ours || fs::read_dir(root).map_or(true, |mut entries| entries.next().is_none()),
+            is_ours || is_vacant(root),
             "{} holds other files; choose a new or empty --out",
             root.display()
         );
@@ -66,7 +66,7 @@ impl Study {
         let results = match stored {
             Some(results) => results,
             None => {
-                let plan = Plan::measure(table, &dataset, request)?;
+                let plan = Plan::new(table, &dataset, request)?;
                 write_json(&folder.join(PLAN), &plan)?;
                 Results { table, folder, plan, finished: Vec::new() }
             }
@@ -90,10 +90,9 @@ impl Study {
         runs.filter(|&run| self.results.outcome(run).is_none()).collect()
     }
 
-    /// Roughly how long `run` takes from its start.
+    /// Roughly how long `run` takes from its start, by a short trial.
     pub fn estimate(&self, run: Run) -> Result<Duration> {
-        let macs = run.spec(&self.dataset).network()?.macs();
-        Ok(Duration::try_from_secs_f64(self.plan().seconds(macs))?)
+        self.plan().estimate(run, &self.dataset)
     }
 
     /// Has `train` run a trainer, from its checkpoint if there is one, and save checkpoints to the

@@ -4,20 +4,19 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use locdep_core::Location;
 use serde::{Deserialize, Serialize};
 
 use super::experiments::{MODES, Run, Table};
 use crate::dataset::Dataset;
 use crate::model::Wiring;
-use crate::speed::Speed;
-use crate::train::{Recipe, Trainer};
+use crate::speed;
+use crate::train::{Recipe, Trainer, default_batch};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(15 * 60);
 const DEFAULT_TEST_CLIPS: usize = 1000;
-/// Speed is measured for a hundredth of a model's time, up to this.
-const LONGEST_TRIAL: Duration = Duration::from_secs(6);
-/// Without a time, speed serves only the estimate.
+/// Each model's speed is measured for a small share of its time, up to this.
+const LONGEST_TRIAL: Duration = Duration::from_secs(2);
+/// Where speed serves only an estimate.
 const SHORT_TRIAL: Duration = Duration::from_millis(200);
 
 /// What the user chose. The rest comes from a stored plan, or else from the defaults.
@@ -39,30 +38,37 @@ pub struct Plan {
     pub clips: u64,
     pub batch: usize,
     pub test_clips: usize,
-    /// Training clips a second, times the model's multiply-adds a frame.
-    speed: f64,
+}
+
+/// How fast this machine trains the model of `run`.
+fn clips_per_second(run: Run, dataset: &Dataset, batch: usize, trial: Duration) -> Result<f64> {
+    let spec = run.spec(dataset);
+    let network = spec.network()?;
+    let recipe = Recipe { batch, ..Recipe::new(&network, dataset) }.steady();
+    speed::clips_per_second(
+        &mut Trainer::new(Wiring::BuiltIn(spec), &network, dataset, recipe)?,
+        trial,
+    )
 }
 
 impl Plan {
-    /// Times the table's model on this machine.
-    pub(super) fn measure(table: Table, dataset: &Dataset, request: Request) -> Result<Self> {
-        let time = request.clips.is_none().then(|| request.time.unwrap_or(DEFAULT_TIME));
-        let spec = Run::paper(table, Location::Ldc).spec(dataset);
-        let network = spec.network()?;
-        let recipe = Recipe::new(&network, dataset);
-        let model = Trainer::new(Wiring::BuiltIn(spec), &network, dataset, recipe)?.model();
-        let batch = request.batch.unwrap_or(recipe.batch);
-        let trial = time.map_or(SHORT_TRIAL, |time| (time / 100).min(LONGEST_TRIAL));
-        let rate = Speed::measure(&model, Some(batch), trial)?.train_clips_per_second;
-        let speed = rate * network.macs() as f64;
-
-        let macs = MODES.map(|mode| Run::paper(table, mode).spec(dataset).network());
-        let macs = macs.into_iter().map(|network| Ok(network?.macs())).sum::<Result<u64>>()?;
-        let seconds_a_clip = macs as f64 / MODES.len() as f64 / speed;
-        let by_time = time.map(|time| (time.as_secs_f64() / seconds_a_clip) as u64);
-        let clips = by_time.or(request.clips).unwrap_or(0).max(1).next_multiple_of(batch as u64);
-        let test_clips = request.test_clips.unwrap_or(DEFAULT_TEST_CLIPS);
-        Ok(Self { time, clips, batch, test_clips, speed })
+    /// Times the table's models on this machine, unless the clips are given.
+    pub(super) fn new(table: Table, dataset: &Dataset, request: Request) -> Result<Self> {
+        let (time, batch) =
+            (request.time.unwrap_or(DEFAULT_TIME), request.batch.unwrap_or_else(default_batch));
+        let by_time = || {
+            let trial = (time / 400).min(LONGEST_TRIAL);
+            let rates =
+                MODES.map(|mode| clips_per_second(Run::paper(table, mode), dataset, batch, trial));
+            let seconds = rates.into_iter().map(|rate| Ok(rate?.recip())).sum::<Result<f64>>()?;
+            anyhow::Ok((time.as_secs_f64() * MODES.len() as f64 / seconds) as u64)
+        };
+        Ok(Self {
+            time: request.clips.is_none().then_some(time),
+            clips: request.clips.map_or_else(by_time, Ok)?.max(1).next_multiple_of(batch as u64),
+            batch,
+            test_clips: request.test_clips.unwrap_or(DEFAULT_TEST_CLIPS),
+        })
     }
 
     /// Refuses a request that contradicts this plan.
@@ -84,8 +90,9 @@ impl Plan {
         Ok(())
     }
 
-    /// Roughly, to train and score a model. Scoring a clip costs no more than training on one.
-    pub(super) fn seconds(&self, macs: u64) -> f64 {
-        (self.clips as f64 + self.test_clips as f64) * macs as f64 / self.speed
+    /// Roughly, to train and score the model of `run`. Scoring a clip costs no more than training on one.
+    pub(super) fn estimate(&self, run: Run, dataset: &Dataset) -> Result<Duration> {
+        let rate = clips_per_second(run, dataset, self.batch, SHORT_TRIAL)?;
+        Ok(Duration::try_from_secs_f64((self.clips as f64 + self.test_clips as f64) / rate)?)
     }
 }

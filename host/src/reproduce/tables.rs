@@ -139,7 +139,7 @@ mod tests {
         let finished = modes.map(|((paper, validation), mode)| {
             (Run::paper(table, mode), outcome(400.0, Some(paper), validation))
         });
-        let plan = r#"{"clips": 8, "batch": 4, "test_clips": 9, "speed": 1}"#;
+        let plan = r#"{"clips": 8, "batch": 4, "test_clips": 9}"#;
         let results = Results {
             table,
             folder: Default::default(),

@@ -10,6 +10,7 @@ use flate2::read::MultiGzDecoder;
 use sha2::{Digest, Sha256};
 
 use super::mnist::{TEST_FILE, TRAIN_FILE};
+use crate::archive::hex_digest;
 use crate::output::{check_writable, write_atomically};
 
 const MIRROR: &str = "https://ossci-datasets.s3.amazonaws.com/mnist";
@@ -41,7 +42,7 @@ fn fetch_once(url: &str, sha256: &str, folder: &Path, name: &str) -> Result<()> 
     fs::create_dir_all(folder)
         .with_context(|| format!("cannot create {}; give --mnist DIR", folder.display()))?;
     check_writable(&path)?;
-    eprintln!("Downloading {url} to {}", folder.display());
+    let _ = writeln!(std::io::stderr(), "Downloading {url} to {folder:?}");
     let bytes = download(url, sha256).with_context(|| {
         format!("cannot download {url}; try again, or give --mnist DIR with a copy of MNIST")
     })?;
@@ -53,7 +54,7 @@ fn download(url: &str, sha256: &str) -> Result<Vec<u8>> {
     let body = request.build().call()?.into_body().into_with_config().limit(MAX_BYTES).reader();
     let mut bytes = Vec::new();
     MultiGzDecoder::new(body).take(MAX_BYTES).read_to_end(&mut bytes)?;
-    let found: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+    let found = hex_digest(Sha256::new_with_prefix(&bytes));
     ensure!(found == sha256, "its SHA-256 is {found}, not {sha256}");
     Ok(bytes)
 }

@@ -1,7 +1,7 @@
 //! A model's layers, sizes and stored choices.
 
 use locdep_core::layers::{Activation, LocationBias};
-use locdep_core::{Architecture, Loss, Network, Node, Op, Shape};
+use locdep_core::{Loss, Network, Node, Op, Shape};
 use serde::Serialize;
 
 use crate::eval::significant;
@@ -114,12 +114,7 @@ pub(super) fn title(model: &TrainedModel) -> String {
         Wiring::BuiltIn(spec) => spec,
         Wiring::Custom(name) => return name.clone(),
     };
-    let name = match spec.architecture {
-        Architecture::Warp(_) => "warp",
-        Architecture::Vln(_) => "vln",
-        Architecture::Pgp(_) => "pgp",
-    };
-    format!("{name}, location {}", word(spec.location))
+    format!("{}, location {}", spec.architecture.name(), spec.location.name())
 }
 
 /// Tables for people: the model, its data, and its needs on a device.

@@ -4,8 +4,7 @@ use anyhow::Result;
 
 use crate::clips::{ClipSource, Split};
 use crate::data::display_range;
-use crate::eval::hide;
-use crate::frames::Frames;
+use crate::frames::{Frames, hide};
 use crate::report::{Comparison, peaks};
 use crate::scoring::Scorer;
 

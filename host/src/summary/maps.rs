@@ -3,9 +3,8 @@
 use locdep_core::Shape;
 use locdep_core::layers::LocationBias;
 
-use crate::data::value_range;
 use crate::dataset::{Clips, Dataset};
-use crate::frames::Frames;
+use crate::frames::{Frames, value_range};
 use crate::model::TrainedModel;
 use crate::report::{LocationMap, Palette, Picture};
 

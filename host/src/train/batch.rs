@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use super::recipe::{MAX_LEAD_IN, Recipe};
 use crate::clips::Split;
 use crate::dataset::Dataset;
+use crate::eval::spread;
 use crate::floats::Floats;
 
 /// Above this many floats a thread keeps only states, and computes each step twice.
@@ -163,11 +164,7 @@ impl<'a> Workers<'a> {
         let losses = (0..count).into_par_iter().map(|nth| {
             let Desk { frames, tape, .. } = &mut *shared.desk();
             let frames = &mut frames[..source.frames() * shared.network.frame().len()];
-            let site = source.fill(
-                Split::Validation,
-                (nth * available.unwrap_or(count) / count) as u64,
-                frames,
-            );
+            let site = source.fill(Split::Validation, spread(nth, count, available), frames);
             let clip = Clip { frames, shown: shared.dataset.facts.context, scoring, start: None };
             let loss = Tape::new(shared.size, tape)
                 .loss(&shared.model((parameters, constants), site)?, &clip)?;

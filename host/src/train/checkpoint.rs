@@ -8,10 +8,12 @@ use serde_json::{Value, json};
 
 use super::optimiser::Counters;
 use super::{Progress, Trainer};
-use crate::archive::{Entry, Format};
+use crate::archive::{Entry, Format, MAX_BYTES};
 use crate::dataset::Clips;
+use crate::model::DataFacts;
 
-const FORMAT: Format = Format { name: "checkpoint", key: "locdep_checkpoint", version: 1 };
+const FORMAT: Format =
+    Format { name: "checkpoint", key: "locdep_checkpoint", version: 1, max_bytes: MAX_BYTES };
 const PARAMETERS: [&str; 3] = ["parameters", "average", "kept"];
 
 #[derive(Serialize, Deserialize)]
@@ -40,8 +42,13 @@ impl Progress {
 fn settings(trainer: &Trainer) -> Result<Value> {
     let dataset = trainer.dataset;
     let scene = if let Clips::Scene(scene) = &dataset.clips { Some(scene.name()) } else { None };
+    // What is measured from the data, such as its range, follows from its fingerprints.
+    let DataFacts { context, horizon, ingest, fingerprints, .. } = &dataset.facts;
+    let facts = json!({
+        "context": context, "horizon": horizon, "ingest": ingest, "fingerprints": fingerprints,
+    });
     let settings = json!({
-        "data": { "scene": scene, "facts": dataset.facts, "sites": dataset.site_names, "scaling": dataset.scaling },
+        "data": { "scene": scene, "facts": facts, "sites": dataset.site_names },
         "model": trainer.wiring,
         "recipe": trainer.recipe,
     });
@@ -51,10 +58,9 @@ fn settings(trainer: &Trainer) -> Result<Value> {
 /// The first setting that differs, and its two values.
 fn difference(name: &str, stored: &Value, given: &Value) -> Option<String> {
     match (stored, given) {
-        (Value::Object(a), Value::Object(b)) if a.keys().eq(b.keys()) => a
-            .iter()
-            .zip(b.values())
-            .find_map(|((name, stored), given)| difference(name, stored, given)),
+        (Value::Object(a), Value::Object(b)) if b.keys().all(|name| a.contains_key(name)) => {
+            b.iter().find_map(|(name, given)| difference(name, &a[name], given))
+        }
         // Two variants of an enum.
         (Value::Object(a), Value::Object(b)) if a.len() == 1 && b.len() == 1 => {
             let (stored, given) = (a.keys().next()?, b.keys().next()?);
@@ -88,7 +94,11 @@ pub(super) fn write(trainer: &Trainer, path: &Path) -> Result<()> {
 
 pub(super) fn read(trainer: &mut Trainer, path: &Path) -> Result<()> {
     let given = settings(trainer)?;
-    FORMAT.read(path, |Description { settings, progress, optimiser }, tensors| {
+    // A run on hundreds of recordings is larger than any model.
+    let floats = trainer.optimiser.tensors().map(|(_, values)| values.len()).sum::<usize>()
+        + PARAMETERS.len() * trainer.parameters.len();
+    let format = Format { max_bytes: MAX_BYTES + (floats * size_of::<f32>()) as u64, ..FORMAT };
+    format.read(path, |Description { settings, progress, optimiser }, tensors| {
         if let Some(difference) = difference("settings", &settings, &given) {
             bail!("{difference}; resume with the same data and settings, or start a new run");
         }

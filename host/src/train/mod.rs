@@ -3,6 +3,7 @@
 mod batch;
 mod checkpoint;
 mod optimiser;
+mod pace;
 mod recipe;
 mod soap;
 
@@ -22,6 +23,7 @@ use crate::model::{Site, TrainedModel, Wiring};
 use crate::report::{Line, Plot};
 use batch::Workers;
 use optimiser::Optimiser;
+use pace::Pace;
 pub use recipe::{Budget, MAX_BATCH, Recipe, default_batch};
 
 /// Validations in a run, at least. Short recordings get more.
@@ -119,7 +121,7 @@ impl<'a> Trainer<'a> {
             .to_vec();
         Ok(Self {
             workers: Workers::new(network, dataset, recipe)?,
-            optimiser: Optimiser::new(network, dataset.backgrounds.len()),
+            optimiser: Optimiser::new(network, dataset.backgrounds.len(), Pace::of(&wiring)),
             kept: average.clone(),
             progress: Progress::default(),
             wiring,
@@ -263,7 +265,8 @@ impl<'a> Trainer<'a> {
         true_sites.copy_from_slice(&self.kept);
         mirrored.chunks_exact_mut(site_len).for_each(|site| site[..location_len].fill(0.0));
         self.average.copy_from_slice(&self.kept);
-        self.optimiser = Optimiser::new(self.network, self.dataset.backgrounds.len());
+        self.optimiser =
+            Optimiser::new(self.network, self.dataset.backgrounds.len(), Pace::of(&self.wiring));
         (self.progress.recoveries, self.progress.failures) = (self.progress.recoveries + 1, 0);
         Ok(())
     }

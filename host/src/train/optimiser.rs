@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use locdep_core::{Adam, Network, Role, clip_factor, squared_norm};
+use locdep_core::{Adam, Network, Role, Tensor, clip_factor, squared_norm};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::batch::Sum;
+use super::pace::Pace;
 use super::soap::Soap;
 
 /// A gradient is clipped to this many times the usual norm.
@@ -35,12 +36,15 @@ impl Counters {
 struct Part {
     name: String,
     range: Range<usize>,
+    /// Factors on the rate, for the step and for the decay.
+    pace: f32,
     decay: f32,
     soap: Soap,
 }
 
 pub(super) struct Optimiser {
     parts: Vec<Part>,
+    site_pace: f32,
     site_moments: Vec<f32>,
     location_len: usize,
     site_len: usize,
@@ -48,7 +52,7 @@ pub(super) struct Optimiser {
 }
 
 impl Optimiser {
-    pub fn new(network: &Network, sites: usize) -> Self {
+    pub fn new(network: &Network, sites: usize, pace: Pace) -> Self {
         let parts = network.tensors().filter(|tensor| !tensor.is_per_site()).map(|tensor| {
             let axes = match (tensor.role, &tensor.dims[..]) {
                 (Role::Weight, &[rows, columns, a, b]) if rows * columns * a <= MAX_JOINED_AXIS => {
@@ -59,6 +63,7 @@ impl Optimiser {
             };
             Part {
                 name: tensor.to_string(),
+                pace: pace.factor(network, &tensor),
                 decay: if tensor.role == Role::Weight { WEIGHT_DECAY } else { 0.0 },
                 soap: Soap::new(tensor.range.len(), &axes),
                 range: tensor.range,
@@ -66,6 +71,10 @@ impl Optimiser {
         });
         Self {
             parts: parts.collect(),
+            site_pace: network
+                .tensors()
+                .find(Tensor::is_per_site)
+                .map_or(1.0, |maps| pace.factor(network, &maps)),
             site_moments: vec![0.0; sites * 2 * network.location_len()],
             location_len: network.location_len(),
             site_len: network.site_len(),
@@ -83,7 +92,6 @@ impl Optimiser {
         *steps = steps.saturating_add(1);
         *usual_norm += (factor * squared.sqrt() - *usual_norm) / (*steps).min(50) as f32;
 
-        let adam = Adam::new(rate);
         let (mut weights, sites) = parameters.split_at_mut(gradient.weights.len());
         let mut work = Vec::with_capacity(self.parts.len());
         for part in &mut self.parts {
@@ -96,13 +104,14 @@ impl Optimiser {
         work.into_par_iter().with_max_len(1).try_for_each(|(part, own)| {
             let kept = 1.0 - rate * part.decay;
             own.iter_mut().for_each(|weight| *weight *= kept);
+            let adam = Adam::new(rate * part.pace);
             part.soap.update(&adam, *steps, own, (&gradient.weights[part.range.clone()], factor))
         })?;
         for (site, own) in &gradient.sites {
             site_steps[*site] = site_steps[*site].saturating_add(1);
             let moments =
                 &mut self.site_moments[site * 2 * self.location_len..][..2 * self.location_len];
-            adam.update(
+            Adam::new(rate * self.site_pace).update(
                 site_steps[*site],
                 &mut sites[site * self.site_len..][..self.location_len],
                 (own, factor),

@@ -86,6 +86,12 @@ impl Recipe {
         }
     }
 
+    /// For timing: it never ends, and every step takes whole clips from a reset.
+    pub fn steady(self) -> Self {
+        let budget = Budget::Steps(u64::MAX);
+        Self { budget, growth: 0.0, lead_in_every: 0, stops_early: false, ..self }
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         ensure!(
             (1..=MAX_BATCH).contains(&self.batch),

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{affordable_frames, warm_up};
 use crate::clips::{ClipSource, Split};
-use crate::dataset::{Clips, Dataset, Footage};
+use crate::dataset::{Clips, Dataset, Footage, tame};
 use crate::model::{AlarmLevels, Forecaster, TrainedModel};
 use crate::scenes::Scene;
 
@@ -120,7 +120,7 @@ fn noise(forecaster: &Forecaster, runs: &[Run]) -> Result<Option<Vec<f32>>> {
         noise.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
         frames += count;
     }
-    NoiseMeter(&mut noise).finish(frames, model.constants[1]);
+    NoiseMeter(&mut noise).finish(frames, model.scaling()[1]);
     Ok((frames > 0).then_some(noise))
 }
 
@@ -145,11 +145,16 @@ fn fold_each<T: Clone + Send + Sync>(
     start: T,
     add: impl Fn(&mut T, &Residual) + Sync,
 ) -> Result<Vec<T>> {
-    let model = forecaster.trained;
+    let (model, tame) = (forecaster.trained, tame(forecaster.trained.data.range));
     let fold = |run: &Run| {
         let (mut arena, mut result) = (forecaster.arena()?, start.clone());
         let mut stream = Stream::new(forecaster.at(&model.sites[run.site])?, &mut arena)?;
         for frame in run.frames.chunks_exact(model.network.frame().len()) {
+            // A glitch must not pass for normal, nor must the forecasts that it would spoil.
+            if frame.iter().any(|value| value.is_finite() && !tame.contains(value)) {
+                stream.reset();
+                continue;
+            }
             let residual = Residual::new(stream.model(), frame, stream.forecast())?;
             if stream.frames_seen() >= warm_up(model) && residual.is_seen() {
                 add(&mut result, &residual);

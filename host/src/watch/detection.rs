@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::frames::frame_difference;
 use locdep_core::{Alarm, Reading};
 use serde::Serialize;
 
@@ -15,14 +16,6 @@ pub fn roc_auc(positive: &[f32], negative: &[f32]) -> Option<f64> {
     };
     let pairs = positive.len() as f64 * negative.len() as f64;
     (pairs > 0.0).then(|| positive.iter().map(halves).sum::<f64>() / (2.0 * pairs))
-}
-
-/// The mean squared difference of the values that are seen in both frames.
-pub fn frame_difference(frame: &[f32], previous: &[f32]) -> f32 {
-    let changes = frame.iter().zip(previous).map(|(now, before)| f64::from(now - before));
-    let seen = changes.filter(|change| !change.is_nan());
-    let (sum, count) = seen.fold((0.0, 0.0), |(sum, count), by| (sum + by * by, count + 1.0));
-    (sum / f64::max(count, 1.0)) as f32
 }
 
 /// Collects the readings of labelled sequences. It keeps two floats for each scored frame.

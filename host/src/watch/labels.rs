@@ -36,8 +36,10 @@ impl Labels {
         // Beside folders `1` and `2`, the label `1` must not also mean the second.
         let is_numeral = name.parse::<usize>().is_ok();
         let stem = Path::new(name).file_stem().and_then(|stem| stem.to_str());
-        let number = number.to_string();
-        let keys = [Some(name), stem, (!is_numeral).then_some(&number[..])].into_iter().flatten();
+        let (number, bare) = (number.to_string(), Path::new(name).with_extension(""));
+        let keys = [Some(name), bare.to_str(), stem, (!is_numeral).then_some(&number[..])]
+            .into_iter()
+            .flatten();
         self.spans = keys.filter_map(|key| self.waiting.remove(key)).flatten().collect();
         self.spans.sort_by_key(|span| *span.start());
         self.spans.dedup_by(|next, kept| {
@@ -82,9 +84,10 @@ fn read_text(path: &Path) -> Result<String> {
 }
 
 fn parse(text: &str) -> Result<BTreeMap<String, Vec<RangeInclusive<usize>>>> {
-    // A name may hold any separator, but the last one on a line is real.
+    // A name or a remark may hold any separator, but the real one parts the first row in three.
     let first_line = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    let separator = first_line.bytes().rfind(|byte| b",;\t".contains(byte)).unwrap_or(b',');
+    let count = |separator: &u8| first_line.bytes().filter(|byte| byte == separator).count();
+    let separator = b"\t;,".iter().copied().find(|separator| count(separator) >= 2).unwrap_or(b',');
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(separator)
         .has_headers(false)

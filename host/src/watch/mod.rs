@@ -12,7 +12,7 @@ use locdep_core::{Levels, Stream, Watcher};
 use crate::model::{Forecaster, Site, TrainedModel};
 pub use adapt::adapt;
 pub use calibrate::calibrate;
-pub use detection::{Detection, Detector, frame_difference, roc_auc};
+pub use detection::{Detection, Detector, roc_auc};
 pub use labels::Labels;
 pub use timeline::surprise;
 

@@ -57,11 +57,7 @@ fn test_runs(dataset: &Dataset, frames: usize) -> (usize, usize, Vec<Cow<'_, [f3
     match &dataset.clips {
         Clips::Scene(scene) => {
             let frames = frames.min(SCENE_FRAMES);
-            let clip = |index| {
-                let mut clip = vec![0.0; scene.frames() * len];
-                scene.fill(Split::Test, index as u64, &mut clip);
-                clip.into()
-            };
+            let clip = |index| scene.clip(Split::Test, index as u64).0.values.into();
             let runs = match scene.rooms().first() {
                 Some(room) => vec![room.recording(Split::Test, 0, frames).values.into()],
                 None => (0..frames / scene.frames()).map(clip).collect(),

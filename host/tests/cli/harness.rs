@@ -62,6 +62,7 @@ impl Desk {
             desk.write(name, bytes);
             desk.write(&format!("run/{name}"), bytes);
         }
+        desk.write("run/.lock", "");
         desk
     }
 

@@ -9,7 +9,8 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::harness::{Desk, Said, TRAIN};
 
-const RUN_FILES: [&str; 3] = ["checkpoint.safetensors", "model.safetensors", "report.html"];
+const RUN_FILES: [&str; 4] =
+    [".lock", "checkpoint.safetensors", "model.safetensors", "report.html"];
 
 /// Waits until `is_ready`, or until `child` has ended.
 fn wait_until(child: &mut Child, is_ready: impl Fn() -> bool) {
@@ -19,7 +20,7 @@ fn wait_until(child: &mut Child, is_ready: impl Fn() -> bool) {
 }
 
 fn has_draft(desk: &Desk, folder: &str) -> bool {
-    desk.list(folder).iter().any(|name| name.starts_with('.'))
+    desk.list(folder).iter().any(|name| name.starts_with(".locdep"))
 }
 
 #[test]
@@ -57,6 +58,18 @@ fn fifty_kills_change_no_byte() {
         runs += 1;
     }
     assert!(resumed > 0);
+}
+
+#[test]
+fn two_runs_cannot_share_a_folder() {
+    let desk = Desk::new();
+    let train = "train clips.npy --time 60s --threads 1 --out run --overwrite";
+    let mut first = desk.command(train).spawn().unwrap();
+    wait_until(&mut first, || desk.path("run/checkpoint.safetensors").exists());
+    let second = desk.run(train);
+    first.kill().unwrap();
+    first.wait().unwrap();
+    second.refused(&["another run is writing to run"]);
 }
 
 #[cfg(unix)]

@@ -143,3 +143,22 @@ fn wild_values_in_a_recording_do_not_reach_the_model() {
     desk.ok(&format!("{TRAIN} --out ."));
     assert!(number(&desk.json("eval model.safetensors hall.npy"), "mse") < 1.0);
 }
+
+#[test]
+fn a_recording_that_was_learned_whole_is_not_called_held_out() {
+    let desk = Desk::new();
+    desk.write_array("night.npy", &[40, SIDE, SIDE], &walk(40, 4));
+    desk.ok("train hall.npy --test night.npy --steps 2 --out run");
+    desk.ok("eval run/model.safetensors hall.npy").noting("this score is not held out");
+}
+
+#[test]
+fn a_folder_may_have_the_name_of_the_scene() {
+    let desk = Desk::new();
+    let train = "train rooms --rooms 1 --steps 1 --batch 1 --test-clips 1 --out rooms --resume";
+    desk.ok(train);
+    desk.ok(train).noting("Going on from step 1");
+    for _ in 0..2 {
+        desk.ok("predict rooms/model.safetensors rooms --rooms 1 --clips 1 --out rooms/a.npy");
+    }
+}

@@ -20,7 +20,7 @@ pub fn bytes(words: &[u32]) -> &[u8] {
 /// Mends the checksum with another implementation than the core's.
 fn sealed(mut words: Vec<u32>) -> Vec<u32> {
     let last = words.len() - 1;
-    words[last] = crc32fast::hash(bytes(&words[..last]));
+    words[last] = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(bytes(&words[..last]));
     words
 }
 

@@ -37,6 +37,7 @@ fn model_of(wiring: Wiring, network: Network) -> (TrainedModel, Vec<f32>) {
         units: HOSTILE.into(),
         range: [-1.0, 1e20],
         fingerprints: Vec::new(),
+        learned_whole: Vec::new(),
     };
     let sites = vec![Site { name: HOSTILE.into(), parameters: site, alarm: Some(alarm) }];
     (TrainedModel { wiring, network, data, weights, constants, sites }, frames)

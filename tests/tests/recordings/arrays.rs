@@ -172,3 +172,9 @@ fn the_writer_checks_the_count_of_values() {
     assert!(write_npy(Vec::new(), &[2, 2], &ramp(5)).is_err());
     assert!(write_npy(Vec::new(), &[usize::MAX, 2], &[]).is_err());
 }
+
+#[test]
+fn arrays_saved_one_after_another_are_not_taken_for_the_first() {
+    let one = npy(1, &header("'|u1'", "False", "(1, 1, 2)"), &[7, 9]);
+    refused(&Folder::new().write("a.npy", one.repeat(2)), "", None, &["several arrays"]);
+}

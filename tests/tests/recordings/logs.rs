@@ -207,3 +207,18 @@ fn files_without_frames_are_refused() {
     is_refused(&"1,".repeat(3 << 20), "", &["4 MiB"]);
     refused(&Folder::new().path("absent.csv"), "", None, &["cannot open"]);
 }
+
+#[test]
+fn a_stray_quote_costs_only_its_own_pixel() {
+    let mut frames = frames(64, 22.0);
+    let text = rows(&frames, |t, row| if t == 2 { row.replacen(',', ",\"", 1) } else { row });
+    frames[2 * 64 + 1] = f32::NAN;
+    gives(text, "", &frames);
+}
+
+#[test]
+fn a_printed_list_of_numpy_numbers_is_a_row() {
+    let frames = frames(64, 22.0);
+    let list = |_, row: String| format!("[np.float32({})]", row.replace(',', "), np.float32("));
+    gives(rows(&frames, list), "", &frames);
+}

@@ -2,12 +2,23 @@ use std::fs::File;
 
 use image::codecs::gif::GifEncoder;
 use image::{Frame, GrayImage, ImageBuffer, Luma, Rgb, RgbImage, Rgba, RgbaImage};
-use tiff::encoder::{TiffEncoder, colortype::Gray32Float};
+use tiff::encoder::TiffEncoder;
+use tiff::encoder::colortype::{CMYK8, Gray32Float};
+use tiff::tags::Tag;
 
 use super::*;
 
 fn save_grey(path: PathBuf, level: u8) {
     GrayImage::from_pixel(1, 1, Luma([level])).save(path).unwrap();
+}
+
+fn sequence_names(path: &Path) -> Vec<String> {
+    let mut frames = locdep::recordings::stream(path, &parse("").unwrap(), None).unwrap();
+    let mut names = Vec::new();
+    while let Some(frame) = frames.next_frame().unwrap() {
+        names.extend(frame.starts_sequence.then(|| frame.sequence_name.to_owned()));
+    }
+    names
 }
 
 #[test]
@@ -35,15 +46,23 @@ fn folders_and_files_in_a_folder_are_separate_recordings() {
     }
     save_grey(folder.path("preview.png"), 99);
     let found = load(folder.0.path(), "--every 2");
-    assert_eq!(found.sequence_names, ["d2", "d10"]);
+    assert_eq!(sequence_names(folder.0.path()), ["d2", "d10"]);
     holds(&found, &[1.0, 3.0, 4.0]);
 
     let folder = Folder::new();
     folder.array("a.npy", &[2, 1, 2], &ramp(4));
     folder.array("b.npy", &[3, 1, 2], &ramp(6));
-    assert_eq!(load(folder.0.path(), "").sequence_names, ["a.npy", "b.npy"]);
+    assert_eq!(sequence_names(folder.0.path()), ["a.npy", "b.npy"]);
     folder.array("c.npy", &[2, 2, 2], &ramp(8));
     refused(folder.0.path(), "", None, &["c.npy", "2x2", "2x1"]);
+}
+
+#[test]
+fn clips_in_a_folder_must_have_one_length() {
+    let folder = Folder::new();
+    folder.array("a.npy", &[2, 3, 1, 1], &ramp(6));
+    folder.array("b.npy", &[3, 2, 1, 1], &ramp(6));
+    refused(folder.0.path(), "--axes NTHW", None, &["b.npy", "2 frames", "have 3"]);
 }
 
 #[test]
@@ -75,6 +94,44 @@ fn deep_pixels_keep_their_values() {
     }
     holds(&load(&folder.path("stack.tif"), ""), &[-3.5, 21.25]);
     refused(&folder.write("c.pgm", b"P5 60000 60000 255\n"), "", None, &["limit"]);
+}
+
+#[test]
+fn fractions_of_a_unix_time_are_in_order() {
+    let folder = Folder::new();
+    for (level, time) in (0..).zip(["0.0", "0.125", "0.25", "0.5", "1.05", "1.1"]) {
+        save_grey(folder.path(&format!("hall_179900000{time}.png")), level);
+    }
+    holds(&load(folder.0.path(), ""), &ramp(6));
+}
+
+#[test]
+fn no_picture_of_a_file_is_lost_or_misread() {
+    let folder = Folder::new();
+    let several = folder.write("a.pgm", b"P5 1 1 255\n\x00P5 1 1 255\n\x01\nP2 1 1 255 2\n");
+    holds(&load(&several, ""), &ramp(3));
+
+    let path = folder.path("a.tif");
+    let write = |pages: usize, description: &str, photometric: u16| {
+        let mut stack = TiffEncoder::new(File::create(&path).unwrap()).unwrap();
+        for degrees in ramp(pages) {
+            let mut page = stack.new_image::<Gray32Float>(1, 1).unwrap();
+            page.encoder().write_tag(Tag::ImageDescription, description).unwrap();
+            page.encoder().write_tag(Tag::PhotometricInterpretation, photometric).unwrap();
+            page.write_data(&[degrees]).unwrap();
+        }
+    };
+    for photometric in [0, 1] {
+        write(4, "ImageJ=1.54f\nimages=4\nslices=4\n", photometric);
+        holds(&load(&path, ""), &ramp(4));
+    }
+    write(4, "ImageJ=1.54f\nimages=4\nchannels=2\nframes=2\n", 1);
+    refused(&path, "", None, &["hyperstack"]);
+    write(1, "ImageJ=1.54f\nimages=4\nframes=4\n", 1);
+    refused(&path, "", None, &["one page for all"]);
+    let mut stack = TiffEncoder::new(File::create(&path).unwrap()).unwrap();
+    (0..2).for_each(|_| stack.write_image::<CMYK8>(1, 1, &[0; 4]).unwrap());
+    refused(&path, "", None, &["a TIFF stack must be"]);
 }
 
 #[test]

@@ -72,3 +72,11 @@ fn a_broken_video_is_refused_with_the_cause() {
     let bytes = std::fs::read(video(&folder, "a.mov", "-c:v png")).unwrap();
     refused(&folder.write("cut.mov", &bytes[..200]), "", None, &["moov atom not found"]);
 }
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn sound_alone_is_no_video() {
+    let folder = Folder::new();
+    ffmpeg("-f s16le", &folder.write("silence.raw", [0; 800]), "-c:a flac", &folder.path("a.mkv"));
+    refused(&folder.path("a.mkv"), "", None, &["no video track"]);
+}

@@ -84,6 +84,7 @@ impl Case {
                 units: String::new(),
                 range,
                 fingerprints: Vec::new(),
+                learned_whole: Vec::new(),
             },
             weights,
             constants: scaling.into_iter().chain(mask).collect(),

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use locdep::clips::Split;
 use locdep::dataset::{ClipOptions, Dataset};
 use locdep::scenes::{Scene, SceneOptions};
-use locdep::train::{Budget, Recipe, Trainer};
+use locdep::train::{Recipe, Trainer};
 use locdep_core::Shape;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -36,15 +36,7 @@ pub fn serve(
     let scene = Scene::named(scene, options)?.with_context(|| format!("{scene} is no scene"))?;
     let dataset = Dataset::of_scene(scene, ClipOptions::default())?;
     let (wiring, network) = case.network()?;
-    // Every step does what the peer's does: whole clips from a reset, and no validation.
-    let recipe = Recipe {
-        budget: Budget::Steps(u64::MAX),
-        batch,
-        growth: 0.0,
-        lead_in_every: 0,
-        stops_early: false,
-        ..Recipe::new(&network, &dataset)
-    };
+    let recipe = Recipe { batch, ..Recipe::new(&network, &dataset) }.steady();
     let mut trainer = Trainer::new(wiring, &network, &dataset, recipe)?;
     trainer.model().save(&folder.join("untrained.safetensors"))?;
     write_clips(&dataset, recipe, &folder.join("clips.safetensors"))?;

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use clap::ValueEnum;
 use locdep_core::{Architecture, Location, Loss, Pgp, Shape, Spec, Vln, Warp};
 
-use crate::cli::args::count_up_to;
+use crate::cli::values::count_up_to;
 
 /// Far beyond what trains on a CPU.
 const MAX_WIDTH: u64 = 512;

@@ -1,6 +1,6 @@
 //! The folder that a run writes to.
 
-use std::fs;
+use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -92,7 +92,9 @@ impl FolderOptions {
         let Some(path) = self.out.clone().or(resumed) else {
             return Ok(Folder { path: start, numbered: true });
         };
-        let (files, inputs) = (Files::within(&path), inputs.collect::<Vec<_>>());
+        // A run's files are no frames, so they may lie in a folder of data, or in one named as a scene.
+        let inputs = Vec::from_iter(inputs.filter(|input| !input.is_dir()));
+        let files = Files::within(&path);
         files.all().into_iter().try_for_each(|file| refuse_overwriting(file, &inputs))?;
         let may_replace = self.overwrite || self.resume && files.checkpoint.exists();
         ensure!(
@@ -107,8 +109,9 @@ impl FolderOptions {
 }
 
 impl Folder {
-    /// Makes the folder, and checks that its files can be written.
-    pub fn create(self) -> Result<Files> {
+    /// Makes the folder, and checks that its files can be written. No other run can use it while
+    /// the returned lock is open.
+    pub fn create(self) -> Result<(Files, File)> {
         let mut path = self.path.clone();
         let mut make = || {
             if !self.numbered {
@@ -130,7 +133,15 @@ impl Folder {
             format!("cannot create the folder {}; choose another --out", path.display())
         })?;
         let files = Files::within(&path);
+        let lock = File::create(path.join(".lock"))
+            .with_context(|| format!("cannot write in {}; choose another --out", path.display()))?;
+        // A file system without locks is no reason not to train.
+        ensure!(
+            !matches!(lock.try_lock(), Err(TryLockError::WouldBlock)),
+            "another run is writing to {}; choose another --out",
+            path.display()
+        );
         files.all().into_iter().try_for_each(|file| check_writable(file))?;
-        Ok(files)
+        Ok((files, lock))
     }
 }

@@ -10,16 +10,17 @@ use std::time::Duration;
 use anyhow::Result;
 use locdep::clips::Split;
 use locdep::dataset::{ClipOptions, Dataset};
-use locdep::footprint::{largest_that_fits, parse_bytes};
+use locdep::footprint::largest_that_fits;
 use locdep::model::Wiring;
 use locdep::scoring::score;
 use locdep::train::{Budget, Ending, MAX_BATCH, Recipe, Trainer};
 use locdep::watch::calibrate;
 use locdep_core::Network;
 
-use super::args::{ClipArgs, DataOptions, MAX_SCORED_CLIPS, Threads, count_up_to};
-use super::print::{escaped, note, print};
-use super::supervise::{parse_time, supervise};
+use super::args::{ClipArgs, DataOptions, MAX_SCORED_CLIPS, Threads};
+use super::print::{escaped, note, print, remark_on};
+use super::supervise::supervise;
+use super::values::{count_up_to, parse_bytes, parse_time};
 use architecture::ModelOptions;
 use folder::FolderOptions;
 use sources::Sources;
@@ -80,13 +81,13 @@ impl Train {
         let clips =
             ClipOptions { augment: !self.model.learns_place_in_weights(), ..self.clip.options() };
         let dataset = self.sources.open(&self.options, clips)?;
-        dataset.notes.iter().for_each(|remark| note(escaped(remark)));
+        remark_on(&dataset.notes);
         let spec = self.model.spec(dataset.source().shape(), dataset.loss)?;
         let spec = largest_that_fits(spec, self.ram, self.flash)?;
         let network = spec.network()?;
         let recipe = self.recipe(&network, &dataset);
         let mut trainer = Trainer::new(Wiring::BuiltIn(spec), &network, &dataset, recipe)?;
-        let files = folder.create()?;
+        let (files, _lock) = folder.create()?;
         if self.folder.resume && files.checkpoint.try_exists()? {
             trainer.resume(&files.checkpoint)?;
             note(format!("Going on from step {}.", trainer.progress().steps));

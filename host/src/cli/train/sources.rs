@@ -1,12 +1,13 @@
 //! What to train on, and which files share a site.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
+use itertools::Itertools;
 use locdep::data::Data;
 use locdep::dataset::{ClipOptions, Dataset, Part, Source, fingerprint};
 
-use crate::cli::args::{DATA_HELP, DataOptions, scene_name};
+use crate::cli::args::{DATA_HELP, DataOptions, scene_name, stem};
 
 #[derive(clap::Args)]
 pub struct Sources {
@@ -19,10 +20,6 @@ pub struct Sources {
     /// Score on this recording instead of the last fifth; with several sites, one for each DATA
     #[arg(long, value_name = "FILE")]
     test: Vec<PathBuf>,
-}
-
-fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
 }
 
 impl Sources {
@@ -41,10 +38,9 @@ impl Sources {
 
     /// A name for each DATA.
     fn site_names(&self) -> Result<Vec<String>> {
-        let is_unique =
-            |path: &Path| self.data.iter().filter(|other| stem(other) == stem(path)).count() == 1;
+        let stems = self.data.iter().counts_by(|path| stem(path));
         let own = |path: &PathBuf| {
-            if is_unique(path) { stem(path) } else { path.to_string_lossy().into_owned() }
+            if stems[&stem(path)] == 1 { stem(path) } else { path.to_string_lossy().into_owned() }
         };
         match &self.site[..] {
             [] => Ok(self.data.iter().map(own).collect()),

@@ -6,7 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 use anyhow::{Context, Result, ensure};
 
 use super::axes::Layout;
-use super::header::Header;
+use super::header::{Header, MAGIC};
 use crate::recordings::limits::MAX_BYTES;
 
 pub struct Array {
@@ -29,6 +29,14 @@ impl Array {
         ensure!(
             needed <= held,
             "it is cut short: shape {header} needs {needed} bytes, and it has {held}; copy it again"
+        );
+        let mut after = Vec::new();
+        file.seek(SeekFrom::Start(data_start + needed))?;
+        file.by_ref().take(MAGIC.len() as u64).read_to_end(&mut after)?;
+        ensure!(
+            after != MAGIC,
+            "it holds several arrays, saved one after another; join them with numpy.stack or \
+             numpy.concatenate, or save each to a file of its own in a folder"
         );
         let (whole, bytes, values) = Default::default();
         Ok(Self { header, file, data_start, whole, bytes, values })

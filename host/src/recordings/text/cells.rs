@@ -111,7 +111,11 @@ impl Separator {
             }
             Self::List => {
                 let cells = line.split([',', ' ', '\t', '[', ']', '(', ')', '{', '}', '"', '\'']);
-                cells.filter(|cell| !cell.is_empty()).map(Cow::from).collect()
+                // NumPy prints a list's numbers as `np.float32(21.5)`.
+                cells
+                    .filter(|cell| !cell.is_empty() && !cell.starts_with("np."))
+                    .map(Cow::from)
+                    .collect()
             }
         }
     }

@@ -1,12 +1,13 @@
 //! Numbered lines of bounded length, delivered as soon as they end.
 
+use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read};
 
 use anyhow::{Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 const MAX_LINE_BYTES: usize = 4 << 20;
-/// Few, so that a stray quote cannot swallow a log.
+/// Few, so that stray quotes cannot swallow a log, or hold up a live one.
 const MAX_BREAKS_IN_CELL: usize = 8;
 
 pub struct Line {
@@ -21,25 +22,47 @@ pub struct Lines {
     input: Box<dyn BufRead>,
     number: usize,
     after_return: bool,
+    /// Lines that were read to find the end of a quote.
+    ahead: VecDeque<Line>,
 }
 
 impl Lines {
     pub fn new(input: Box<dyn Read>) -> Self {
         let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(input);
-        Self { input: Box::new(BufReader::new(decoded)), number: 0, after_return: false }
+        let input = Box::new(BufReader::new(decoded));
+        Self { input, number: 0, after_return: false, ahead: VecDeque::new() }
     }
 
     /// The next line that is not blank, joined with those that a quoted cell runs over.
     pub fn next(&mut self) -> Result<Option<Line>> {
-        let Some(mut line) = self.next_single()? else { return Ok(None) };
-        for _ in 0..MAX_BREAKS_IN_CELL {
-            if !ends_within_quotes(&line.text) {
-                break;
-            }
-            let Some(rest) = self.next_single()? else { break };
-            (line.text, line.complete) = (format!("{} {}", line.text, rest.text), rest.complete);
+        self.read_ahead(1)?;
+        let Some(mut line) = self.ahead.pop_front() else { return Ok(None) };
+        if !ends_within_quotes(&line.text) {
+            return Ok(Some(line));
         }
+        let mut text = line.text.clone();
+        for count in 1..=MAX_BREAKS_IN_CELL {
+            self.read_ahead(count)?;
+            let Some(rest) = self.ahead.get(count - 1) else { break };
+            text = format!("{text} {}", rest.text);
+            if !ends_within_quotes(&text) {
+                let complete = rest.complete;
+                self.ahead.drain(..count);
+                return Ok(Some(Line { text, complete, ..line }));
+            }
+        }
+        // A quote that never closes damages only its own cell.
+        let quote = line.text.rfind('"').unwrap_or_default();
+        line.text.replace_range(quote..=quote, "?");
         Ok(Some(line))
+    }
+
+    fn read_ahead(&mut self, count: usize) -> Result<()> {
+        if self.ahead.len() < count {
+            let line = self.next_single()?;
+            self.ahead.extend(line);
+        }
+        Ok(())
     }
 
     /// Lines end in LF, CRLF or CR.
