@@ -11,6 +11,8 @@ ENVIRONMENT = HERE.parents[1] / "target" / "peers" / "venv"
 
 # With glibc's defaults PyTorch would get new pages from the kernel for each large tensor.
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
+# locdep asks for huge pages, so the peers get them too.
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 def main() -> None:
@@ -20,7 +22,7 @@ def main() -> None:
     install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r"]
     subprocess.check_call([python, *install, HERE / "requirements.txt"], stdout=sys.stderr)
     command = [str(python), str(HERE / "compare.py"), *sys.argv[1:]]
-    os.execve(python, command, os.environ | KEEP_FREED_MEMORY)
+    os.execve(python, command, os.environ | KEEP_FREED_MEMORY | HUGE_PAGES)
 
 
 if __name__ == "__main__":

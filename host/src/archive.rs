@@ -7,7 +7,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use safetensors::tensor::TensorView;
+use safetensors::tensor::{Metadata, TensorInfo};
 use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -56,14 +56,24 @@ impl Format {
         let envelope = Envelope { sha256: blank.clone(), version: self.version, description };
         let metadata = [(self.key.to_owned(), serde_json::to_string(&envelope)?)].into();
         const { assert!(cfg!(target_endian = "little"), "safetensors is little-endian") };
-        let views = entries.iter().map(|(name, dims, values)| {
-            Ok((name, TensorView::new(Dtype::F32, dims.clone(), bytemuck::cast_slice(values))?))
+        // The tensors are written from where they lie: a copy would be a run's peak of memory.
+        let mut end = 0;
+        let infos = entries.iter().map(|(name, dims, values)| {
+            end += size_of_val(*values);
+            let data_offsets = (end - size_of_val(*values), end);
+            (name.clone(), TensorInfo { dtype: Dtype::F32, shape: dims.clone(), data_offsets })
         });
-        let mut bytes = safetensors::serialize(views.collect::<Result<Vec<_>>>()?, Some(metadata))?;
-        let at = find(&bytes, &blank).context("the header lacks its checksum")?;
-        let digest = hex_digest(Sha256::new_with_prefix(&bytes));
-        bytes[at..at + DIGITS].copy_from_slice(digest.as_bytes());
-        write_atomically(path, |file| Ok(file.write_all(&bytes)?))
+        let mut header = serde_json::to_vec(&Metadata::new(Some(metadata), infos.collect())?)?;
+        header.resize(header.len().next_multiple_of(8), b' ');
+        let mut head = [&(header.len() as u64).to_le_bytes(), &header[..]].concat();
+        let mut tensors = entries.iter().map(|(.., values)| bytemuck::cast_slice::<_, u8>(values));
+        let hash = tensors.clone().fold(Sha256::new_with_prefix(&head), Sha256::chain_update);
+        let at = find(&head, &blank).context("the header lacks its checksum")?;
+        head[at..at + DIGITS].copy_from_slice(hex_digest(hash).as_bytes());
+        write_atomically(path, |file| {
+            file.write_all(&head)?;
+            Ok(tensors.try_for_each(|bytes| file.write_all(bytes))?)
+        })
     }
 
     /// Checks the file, and hands its description and tensors to `unpack`.

@@ -1,7 +1,6 @@
-//! Spreading clips over threads. Each clip has a gradient of its own, and these are summed in the
-//! clips' order, so the sum does not depend on who computed what.
+//! Spreading clips over threads.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -11,6 +10,7 @@ use locdep_core::{
 use rayon::prelude::*;
 
 use super::recipe::{MAX_LEAD_IN, Recipe};
+use super::sum::{Queue, Slot, Sum};
 use crate::clips::Split;
 use crate::dataset::Dataset;
 use crate::eval::spread;
@@ -18,31 +18,12 @@ use crate::floats::Floats;
 
 /// Above this many floats a thread keeps only states, and computes each step twice.
 const MAX_FULL_TAPE: usize = 16 << 20;
-/// Floats of clips' gradients in memory at once, unless each thread would get fewer than two.
-/// Threads wait for each other whenever those are full.
-const SLOTS_LEN: usize = 7 << 18;
-/// Floats that one task adds up.
-const CHUNK: usize = 8192;
-
-/// A batch's mean gradient.
-pub(super) struct Sum {
-    pub weights: Vec<f32>,
-    /// Each site in the batch, and the gradient of its location biases.
-    pub sites: Vec<(usize, Vec<f32>)>,
-}
 
 /// One thread's memory.
 struct Desk {
     frames: Floats,
     arena: Floats,
     tape: Floats,
-}
-
-/// One clip's result: the gradient of the weights, then that of its site.
-struct Slot {
-    gradient: Floats,
-    site: usize,
-    loss: f32,
 }
 
 /// What all threads read.
@@ -57,9 +38,8 @@ struct Shared<'a> {
 
 pub(super) struct Workers<'a> {
     shared: Shared<'a>,
-    slots: Vec<Slot>,
     pub constants: Vec<f32>,
-    pub sum: Sum,
+    queue: Queue,
     pub time_in_clips: Duration,
 }
 
@@ -80,10 +60,6 @@ impl<'a> Workers<'a> {
                 tape: Floats::zeros(size.len(network))?,
             }))
         };
-        let gradient_len = network.weights_len() + network.location_len();
-        let slots = (SLOTS_LEN / gradient_len.max(1) / threads).max(2) * threads;
-        let slot =
-            |_| anyhow::Ok(Slot { gradient: Floats::zeros(gradient_len)?, site: 0, loss: 0.0 });
         let hidden =
             |at: usize| dataset.mask.as_ref().is_some_and(|mask| mask[at / frame.channels]);
         Ok(Self {
@@ -95,62 +71,57 @@ impl<'a> Workers<'a> {
                 recipe,
                 size,
             },
-            slots: (0..recipe.batch.min(slots)).map(slot).collect::<Result<_>>()?,
             constants: dataset
                 .scaling
                 .into_iter()
                 .chain((0..frame.len()).map(|at| f32::from(u8::from(hidden(at)))))
                 .collect(),
-            sum: Sum { weights: vec![0.0; network.weights_len()], sites: Vec::new() },
+            // Spare slots let threads run ahead of a slow one.
+            queue: Queue::new(
+                recipe.batch,
+                (threads + threads.div_ceil(2)).min(recipe.batch),
+                [network.weights_len(), network.location_len()],
+            )?,
             time_in_clips: Duration::ZERO,
         })
     }
 
-    /// Fills `sum` from the batch that starts at clip `first`, and returns its mean loss.
-    pub fn gradient(&mut self, parameters: &[f32], first: u64, fraction: f32) -> Result<f32> {
-        let Self { shared, slots, constants, sum, time_in_clips } = self;
-        let (batch, weights_len) = (shared.recipe.batch, sum.weights.len());
-        shared.network.prepare(&parameters[..weights_len], &mut shared.prepared)?;
-        sum.weights.fill(0.0);
-        sum.sites.clear();
-        let (share, mut loss) = (1.0 / batch as f32, 0.0);
-        for start in (0..batch).step_by(slots.len()) {
-            let count = slots.len().min(batch - start);
-            let began = Instant::now();
-            slots[..count].par_iter_mut().with_max_len(1).enumerate().try_for_each(
-                |(nth, slot)| {
+    /// The mean gradient and loss of the batch that starts at clip `first`.
+    pub fn gradient(&mut self, parameters: &[f32], first: u64, fraction: f32) -> Result<&Sum> {
+        let Self { shared, constants, queue, time_in_clips } = self;
+        shared
+            .network
+            .prepare(&parameters[..shared.network.weights_len()], &mut shared.prepared)?;
+        queue.start_batch();
+        let (began, adding) = (Instant::now(), queue.time_adding);
+        while queue.start_round() {
+            let queue = Mutex::new(&mut *queue);
+            shared.desks.par_iter().with_max_len(1).try_for_each(|_| {
+                let mut next = lock(&queue).take();
+                while let Some(mut slot) = next {
                     shared.learn(
                         (parameters, constants),
-                        first + (start + nth) as u64,
+                        first + slot.nth as u64,
                         fraction,
-                        slot,
-                    )
-                },
-            )?;
-            *time_in_clips += began.elapsed();
-            let add = |to: &mut [f32], from: &[f32]| {
-                to.iter_mut().zip(from).for_each(|(to, from)| *to += share * from)
-            };
-            sum.weights.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, to)| {
-                slots[..count].iter().for_each(|slot| add(to, &slot.gradient[chunk * CHUNK..]));
-            });
-            for Slot { gradient, site, loss: own } in &slots[..count] {
-                let known =
-                    sum.sites.iter().position(|(other, _)| other == site).unwrap_or_else(|| {
-                        sum.sites.push((*site, vec![0.0; gradient.len() - weights_len]));
-                        sum.sites.len() - 1
-                    });
-                add(&mut sum.sites[known].1, &gradient[weights_len..]);
-                loss += share * own;
-            }
+                        &mut slot,
+                    )?;
+                    let mut queue = lock(&queue);
+                    queue.give_back(slot);
+                    next = queue.take();
+                }
+                anyhow::Ok(())
+            })?;
         }
-        Ok(loss)
+        *time_in_clips += began.elapsed().saturating_sub(queue.time_adding - adding);
+        Ok(&queue.sum)
     }
 
     /// The mean loss of the same validation clips each time, scored as `eval` ranks models.
     pub fn validate(&mut self, parameters: &[f32]) -> Result<f32> {
-        let Self { shared, constants, sum, .. } = self;
-        shared.network.prepare(&parameters[..sum.weights.len()], &mut shared.prepared)?;
+        let Self { shared, constants, .. } = self;
+        shared
+            .network
+            .prepare(&parameters[..shared.network.weights_len()], &mut shared.prepared)?;
         let (shared, source) = (&*shared, shared.dataset.source());
         let available = source.count(Split::Validation);
         // Large models get fewer clips, so that validation stays a few percent of a minute.
@@ -174,11 +145,15 @@ impl<'a> Workers<'a> {
     }
 }
 
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Shared<'_> {
     /// Nothing that holds a desk waits for other tasks, so a thread never meets its own lock.
-    fn desk(&self) -> std::sync::MutexGuard<'_, Desk> {
+    fn desk(&self) -> MutexGuard<'_, Desk> {
         let thread = rayon::current_thread_index().unwrap_or(0) % self.desks.len();
-        self.desks[thread].lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        lock(&self.desks[thread])
     }
 
     fn model<'p>(

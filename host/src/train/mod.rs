@@ -6,6 +6,7 @@ mod optimiser;
 mod pace;
 mod recipe;
 mod soap;
+mod sum;
 
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -25,6 +26,7 @@ use batch::Workers;
 use optimiser::Optimiser;
 use pace::Pace;
 pub use recipe::{Budget, MAX_BATCH, Recipe, default_batch};
+use sum::Sum;
 
 /// Validations in a run, at least. Short recordings get more.
 const VALIDATIONS: f32 = 20.0;
@@ -225,10 +227,9 @@ impl<'a> Trainer<'a> {
 
     fn step(&mut self) -> Result<()> {
         let Progress { steps, clips, fraction, recoveries, .. } = self.progress;
-        let loss = self.workers.gradient(&self.parameters, clips, fraction)?;
+        let sum @ &Sum { loss, .. } = self.workers.gradient(&self.parameters, clips, fraction)?;
         let rate = self.recipe.rate_at(steps, fraction) / (1 << recoveries) as f32;
-        let applied = loss.is_finite()
-            && self.optimiser.update(&mut self.parameters, &self.workers.sum, rate)?;
+        let applied = loss.is_finite() && self.optimiser.update(&mut self.parameters, sum, rate)?;
         let progress = &mut self.progress;
         (progress.steps, progress.clips) = (steps + 1, clips + self.recipe.batch as u64);
         if !applied {

@@ -7,9 +7,9 @@ use locdep_core::{Adam, Network, Role, Tensor, clip_factor, squared_norm};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::batch::Sum;
 use super::pace::Pace;
 use super::soap::Soap;
+use super::sum::Sum;
 
 /// A gradient is clipped to this many times the usual norm.
 const CLIP_RATIO: f32 = 3.0;
