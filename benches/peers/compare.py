@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 
+import interfaces
 import machine
 import memory
 import streaming
@@ -22,6 +23,7 @@ PARTS = {
     "streaming": streaming.measure,
     "memory": memory.measure,
     "wide": wide.measure,
+    "interfaces": interfaces.measure,
 }
 
 

@@ -1,6 +1,7 @@
 //! Memory for firmware: aligned arrays, and a model's floats as exports lay them out.
 
-use crate::{Adapter, Error, Levels, Model, Network, Parameters, Schedule, Stream, Watcher};
+use crate::kernels::{LINE, SCALAR};
+use crate::{Adapter, Error, Levels, Model, Network, Parameters, Room, Schedule, Stream, Watcher};
 
 /// `N` floats, aligned for the vector units of small processors. In a `static`, zeros take no
 /// flash, and other values take no RAM.
@@ -25,11 +26,44 @@ pub struct Stored<'a> {
     pub warm_up: u32,
 }
 
+/// Any packed weights, and the arena that is left.
+type Packed<'a> = (Option<&'a [f32]>, &'a mut [f32]);
+
 impl<'a> Stored<'a> {
     /// The floats in an export of `network`.
     pub const fn len(network: &Network) -> usize {
         let parameters = network.weights_len() + network.site_len() + network.constants_len();
         parameters + network.frame().len() + 2
+    }
+
+    /// The floats of an arena in which [`Stored::stream`] and [`Stored::watcher`] run at full
+    /// speed on a processor with a vector unit. It also holds the weights, packed for that unit.
+    pub const fn fast_arena_len(network: &Network) -> usize {
+        network.arena_len(Room::Ample) + Self::packing_len(network)
+    }
+
+    /// The same for [`Stored::adapter`].
+    pub const fn fast_adapt_arena_len(network: &Network) -> usize {
+        Adapter::arena_len(network, Room::Ample) + Self::packing_len(network)
+    }
+
+    /// The packed weights, and a line to align them by.
+    const fn packing_len(network: &Network) -> usize {
+        network.prepared_len().next_multiple_of(LINE) + LINE
+    }
+
+    /// Given an arena of `fast_len` floats or more, packs the weights into its start. Returns them,
+    /// and the rest of the arena.
+    fn pack(&self, arena: &'a mut [f32], fast_len: usize) -> Result<Packed<'a>, Error> {
+        if SCALAR || arena.len() < fast_len {
+            return Ok((None, arena));
+        }
+        let (network, skipped) =
+            (self.model.network, arena.as_ptr().addr().wrapping_neg() / 4 % LINE);
+        let (prepared, rest) = arena[skipped..].split_at_mut(Self::packing_len(network) - LINE);
+        let prepared = &mut prepared[..network.prepared_len()];
+        network.prepare(self.model.parameters().weights, prepared)?;
+        Ok((Some(prepared), rest))
     }
 
     /// Finds the parts of `floats`.
@@ -57,9 +91,12 @@ impl<'a> Stored<'a> {
         grids.copied().chain([threshold, self.warm_up as f32])
     }
 
-    /// Forecasts, in [`Network::arena_len`] floats.
+    /// Forecasts, in [`Network::arena_len`] floats, or faster in [`Stored::fast_arena_len`].
     pub fn stream(self, arena: &'a mut [f32]) -> Result<Stream<'a>, Error> {
-        Stream::new(self.model, arena)
+        match self.pack(arena, Self::fast_arena_len(self.model.network))? {
+            (Some(prepared), arena) => Stream::new(self.model.with_prepared(prepared)?, arena),
+            (None, arena) => Stream::new(self.model, arena),
+        }
     }
 
     /// Forecasts and raises alarms at the stored site, in as many floats.
@@ -71,8 +108,14 @@ impl<'a> Stored<'a> {
         Watcher::new(self.stream(arena)?, levels, self.warm_up)
     }
 
-    /// Learns a new site and then raises alarms, in [`Adapter::arena_len`] floats.
+    /// Learns a new site and then raises alarms, in [`Adapter::arena_len`] floats, or faster in
+    /// [`Stored::fast_adapt_arena_len`].
     pub fn adapter(self, arena: &'a mut [f32]) -> Result<Adapter<'a>, Error> {
-        Adapter::new(self.model, Schedule::new(self.warm_up), arena)
+        let (prepared, arena) = self.pack(arena, Self::fast_adapt_arena_len(self.model.network))?;
+        let adapter = Adapter::new(self.model, Schedule::new(self.warm_up), arena);
+        match prepared {
+            Some(prepared) => adapter?.with_prepared(prepared),
+            None => adapter,
+        }
     }
 }

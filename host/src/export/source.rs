@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use askama::Template;
-use locdep_core::{Adapter, Design, Spec};
+use locdep_core::{Adapter, Design, Spec, Stored};
 
 use super::folder::{self, File};
 use super::{Export, Facts};
@@ -37,6 +37,8 @@ struct CHeader<'a> {
     blob_bytes: usize,
     saved_bytes: usize,
     state_floats: usize,
+    /// To stream, and to adapt. No build of the core needs more than this one.
+    fast_floats: [usize; 2],
 }
 
 pub fn rust_module(export: &Export) -> Result<String> {
@@ -67,6 +69,7 @@ pub fn c_library(export: &Export) -> Result<Vec<File>> {
         blob_bytes: blob.len(),
         saved_bytes: Adapter::saved_len(network),
         state_floats: network.state_len(),
+        fast_floats: [Stored::fast_arena_len(network), Stored::fast_adapt_arena_len(network)],
     };
     let words = array(blob.as_chunks().0, |&word| format!("{:#010x}u", u32::from_le_bytes(word)));
     let weights = format!(

@@ -1,4 +1,5 @@
 use locdep::footprint::Footprint;
+use locdep::model::Forecaster;
 use locdep_core::{Blob, BlobError, Design, Location, Room, Spec, Stored};
 use locdep_tests::random::{for_all, spec};
 use proptest::collection::vec;
@@ -42,6 +43,28 @@ fn every_model_forecasts_from_its_blob_as_on_the_host() {
             size_of_val(blob.floats).next_multiple_of(16),
             Footprint::of(&network).flash_bytes
         );
+    });
+}
+
+#[test]
+fn a_fast_arena_gives_the_hosts_own_forecasts_at_any_alignment() {
+    for_all(32, (spec(), 0..16_usize), |(spec, offset)| {
+        let (model, frames) = built_in(spec);
+        let (words, network) = (blob_of(&model), &model.network);
+        let stored = Stored::new(network, Blob::parse(bytes(&words)).unwrap().floats).unwrap();
+        let forecaster = Forecaster::new(&model).unwrap();
+        let mut own = forecaster.arena().unwrap();
+        let mut host = Stream::new(forecaster.at(&model.sites[0]).unwrap(), &mut own).unwrap();
+        let mut arena = vec![f32::NAN; offset + Stored::fast_arena_len(network)];
+        let mut stream = stored.stream(&mut arena[offset..]).unwrap();
+        let mut arena = vec![f32::NAN; offset + Stored::fast_adapt_arena_len(network)];
+        let mut adapter = stored.adapter(&mut arena[offset..]).unwrap();
+        adapter.trust(stored.levels.unwrap()).unwrap();
+        for frame in frames.chunks_exact(network.frame().len()) {
+            assert_eq!(stream.step(frame).unwrap(), host.step(frame).unwrap());
+            adapter.step(frame).unwrap();
+            assert!(adapter.forecast().iter().all(|value| value.is_finite()));
+        }
     });
 }
 

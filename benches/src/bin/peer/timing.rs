@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use locdep::floats::Floats;
 use locdep::model::{Forecaster, TrainedModel};
-use locdep_core::{Clip, Gradients, Keep, Room, Scoring, Stream, Tape, TapeSize};
+use locdep_core::{Clip, Gradients, Keep, Room, Scoring, Stored, Tape, TapeSize};
 use serde_json::{Value, json};
 
 use crate::expected;
@@ -16,7 +16,10 @@ const PASS: usize = 10;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Work {
+    /// As an export streams, in its fast arena.
     Stream,
+    /// The same in its smallest arena.
+    LeastStream,
     /// Forward and backward through two shown frames and one step that runs free.
     Gradient,
 }
@@ -25,13 +28,17 @@ impl Work {
     /// The median `seconds` for a frame, and the `macs` of its forward pass.
     pub fn time(self, trained: &TrainedModel, time: Duration) -> Result<Value> {
         let (network, forecaster) = (&trained.network, Forecaster::new(trained)?);
-        let (model, len) = (forecaster.at(&trained.sites[0])?, network.frame().len());
         let seconds = match self {
-            Self::Stream => {
-                let (frames, mut arena) = (expected::frames(trained, PASS), forecaster.arena()?);
-                let mut stream = Stream::new(model, &mut arena)?;
+            Self::Stream | Self::LeastStream => {
+                let len = match self {
+                    Self::Stream => Stored::fast_arena_len(network),
+                    _ => network.arena_len(Room::Least),
+                };
+                let (frames, mut arena) = (expected::frames(trained, PASS), Floats::zeros(len)?);
+                let model = trained.at(&trained.sites[0])?;
+                let mut stream = Stored { model, levels: None, warm_up: 0 }.stream(&mut arena)?;
                 let pass = || {
-                    for frame in frames.chunks_exact(len) {
+                    for frame in frames.chunks_exact(network.frame().len()) {
                         black_box(stream.step(frame)?);
                     }
                     Ok(())
@@ -39,6 +46,7 @@ impl Work {
                 median_seconds(time, pass)? / PASS as f64
             }
             Self::Gradient => {
+                let model = forecaster.at(&trained.sites[0])?;
                 let size = TapeSize { steps: 3, keep: Keep::Everything, room: Room::Ample };
                 let frames = &expected::frames(trained, size.steps + 1);
                 let clip = Clip { frames, shown: 2, scoring: Scoring::CAUSAL, start: None };

@@ -103,6 +103,9 @@ impl Train {
         model.save(&files.model)?;
         // A report of an earlier model would mislead.
         let _ = std::fs::remove_file(&files.report);
+        if ending == Ending::Interrupted {
+            note("Saved. Measuring the alarm's levels; a second Ctrl-C skips that.");
+        }
         calibrate(&mut model, &dataset)?;
         model.save(&files.model)?;
         if ending == Ending::Interrupted {
