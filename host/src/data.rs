@@ -100,7 +100,7 @@ impl Data {
         };
         let hash = fingerprint(&recording);
         let (part, scope) = if model.data.learned_whole.contains(&hash) {
-            (Part::Test, "the model learned from all of it, so this score is not held out")
+            (Part::Split, "the model learned from its last fifth too, so its score is not held out")
         } else if model.data.fingerprints.contains(&hash) {
             (Part::Split, "the model learned from it, so only its last fifth is scored")
         } else {

@@ -23,12 +23,14 @@ fn bytes_remark(name: &str) -> String {
     format!("{name}: taking its values from 0 to 255 as the model's brightness from 0 to 1.")
 }
 
-/// A remark if `values` reach far beyond those that the model knows.
+/// A remark if the values that the model sees of `frames` reach far beyond those that it knows.
 fn doubt<'a>(
     model: &TrainedModel,
     name: &str,
-    values: impl Iterator<Item = &'a f32>,
+    frames: impl Iterator<Item = &'a f32>,
 ) -> Option<String> {
+    let hidden = model.constants[2..].iter().cycle();
+    let values = frames.zip(hidden).filter(|(_, hidden)| **hidden < 0.5).map(|(value, _)| value);
     let ([low, high], [least, most]) = (value_range(values)?, model.data.range);
     (low < least - (most - least) || high > most + (most - least)).then(|| {
         format!(

@@ -116,7 +116,7 @@ pub(crate) fn synthesise(
                 |bin| bins.get(bin),
             );
         }
-        halfway.write(if let Some(base) = base { Some(at.get(base)) } else { None }, grid);
+        halfway.write(at.get(base.unwrap_or(&[0.0; LINE])), base.is_none(), grid);
     }));
 }
 

@@ -239,9 +239,9 @@ impl<'a, V: Lanes> Halfway<'a, V> {
         });
     }
 
-    /// The second half of a synthesis. It adds the tile to `base`, or else to the grid.
+    /// The second half of a synthesis. It writes the tile plus `level`, or `adds` that to the grid.
     #[inline(always)]
-    pub fn write(&mut self, base: Option<V>, grid: &mut [f32]) {
+    pub fn write(&mut self, level: V, adds: bool, grid: &mut [f32]) {
         let (simd, across) = (self.corner.simd, self.tile.steps[1] as u32 as usize);
         for y in (0..self.tile.rows).step_by(2) {
             let (upper, lower) = (self.row(y), self.row(y + 1));
@@ -253,8 +253,6 @@ impl<'a, V: Lanes> Halfway<'a, V> {
             };
             let rows = [&mut before[upper], &mut after[lower]];
             let pair = &self.rows[Self::place(y, 0)..][..Self::PAIR];
-            // The constant bin adds to every pixel.
-            let level = if let Some(base) = base { base } else { V::all(simd, 0.0) };
             line!(
                 self.between,
                 |k| {
@@ -262,6 +260,7 @@ impl<'a, V: Lanes> Halfway<'a, V> {
                     let [a, b] = get::<V>(simd, pair, Self::place(0, column));
                     let [c, d] = get::<V>(simd, pair, Self::place(1, column));
                     match k {
+                        // The constant bin adds to every pixel.
                         0 => [a + level, c + level],
                         _ if k == negated(k) => [a, c],
                         _ if k == column => [a + d, c - b],
@@ -272,8 +271,7 @@ impl<'a, V: Lanes> Halfway<'a, V> {
                     row < 2,
                     if let Some(to) = rows[row].get_mut(x * across..x * across + V::WIDTH) {
                         let value = values[row];
-                        if base.is_some() { value } else { value + V::read(simd, to, 0) }
-                            .write(to, 0);
+                        if adds { value + V::read(simd, to, 0) } else { value }.write(to, 0);
                     }
                 )
             );

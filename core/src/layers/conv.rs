@@ -247,6 +247,7 @@ impl ConvLayer {
             scalar.forward((inputs, weights), [output, scratch], &finish);
         } else if let Some((spectral, prepared)) = self.spectral_with(prepared, scratch) {
             if self.transposed {
+                // Its input is larger than its output, so it never runs in place.
                 repeat(output, bias);
                 let targets = Some((&mut [Some(&mut *output)] as _, &[bias.len()][..]));
                 let work = Work { dense: inputs[0], targets, ..Work::default() };

@@ -23,6 +23,10 @@ use clap::{Parser, Subcommand};
 /// Learns what a fixed sensor will see next.
 #[derive(Parser)]
 #[command(name = "locdep", version)]
+#[command(after_help = "Examples:
+  locdep train
+  locdep train hall.mp4 --out runs/hall
+  locdep watch runs/hall/model.safetensors night.mp4")]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use itertools::Itertools;
 use locdep_core::Shape;
 
 use super::levels::quantile;
@@ -15,7 +16,8 @@ pub fn tame([low, high]: [f32; 2]) -> RangeInclusive<f32> {
 }
 
 /// The pixels that jump more than once to values that are not [`tame`] for the rest of the frame.
-/// Things in the scene move, so a pixel beside another such pixel does not count.
+/// Things in the scene move or take time to heat, so neither a pixel beside another such pixel
+/// counts, nor one that gets there in steps.
 pub(super) fn faulty_pixels(frames: &[&[f32]], shape: Shape) -> Vec<usize> {
     let mut ranges = vec![[f32::INFINITY, f32::NEG_INFINITY]; shape.len()];
     for frame in frames {
@@ -41,9 +43,14 @@ pub(super) fn faulty_pixels(frames: &[&[f32]], shape: Shape) -> Vec<usize> {
         let near = rows.flat_map(|y| around(x, shape.width).map(move |x| y * shape.width + x));
         near.filter(is_ever_wild).count() == 1
     };
+    let near = low - (high - low)..=high + (high - low);
     let jumps_again = |pixel: &usize| {
-        let wild = frames.iter().map(|frame| frame[values(*pixel)].iter().any(is_wild));
-        wild.clone().zip(wild.skip(1)).filter(|&(before, now)| now && !before).count() > 1
+        let reads = frames.iter().map(|frame| &frame[values(*pixel)]);
+        let seen = reads.filter(|read| read.iter().all(|value| value.is_finite()));
+        let jumps = seen.tuple_windows().filter(|(before, now)| {
+            before.iter().all(|value| near.contains(value)) && now.iter().any(is_wild)
+        });
+        jumps.count() > 1
     };
     (0..shape.pixels()).filter(is_ever_wild).filter(is_alone).filter(jumps_again).collect()
 }
@@ -54,7 +61,11 @@ mod tests {
 
     /// In 16×8 frames of values from 0 to 1, where `wild` puts 100.
     fn found(wild: impl Fn(usize, usize) -> bool) -> Vec<usize> {
-        let value = |time, at| if wild(time, at) { 100.0 } else { ((time + at) % 2) as f32 };
+        found_with(|time, at| wild(time, at).then_some(100.0))
+    }
+
+    fn found_with(odd: impl Fn(usize, usize) -> Option<f32>) -> Vec<usize> {
+        let value = |time, at| odd(time, at).unwrap_or(((time + at) % 2) as f32);
         let frames =
             Vec::from_iter((0..60).map(|time| Vec::from_iter((0..128).map(|at| value(time, at)))));
         faulty_pixels(&Vec::from_iter(frames.iter().map(Vec::as_slice)), Shape::new(8, 16, 1))
@@ -67,5 +78,8 @@ mod tests {
         let moving = found(|time, at| at == 36 + time % 2);
         let whole_frames = found(|time, _| time % 9 == 4);
         assert!(once.is_empty() && moving.is_empty() && whole_frames.is_empty());
+        let kettle = found_with(|time, at| (at == 37).then_some((time % 20) as f32));
+        let dropouts = found_with(|time, at| (at == 37).then_some([100.0, f32::NAN][time % 2]));
+        assert!(kettle.is_empty() && dropouts.is_empty());
     }
 }

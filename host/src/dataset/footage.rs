@@ -129,10 +129,7 @@ impl Footage {
                 if stretch == 0 && !whole_clips && !span.is_empty() {
                     span.start = super::levels::warm_up_frames(&frames, span.end);
                     notes.extend((span.start > 0).then(|| {
-                        format!(
-                            "{}: not training on {} frames of warm-up",
-                            recording.name, span.start
-                        )
+                        format!("{}: leaving out {} frames of warm-up", recording.name, span.start)
                     }));
                 }
                 if self.clips_in(&span) > 0 {
@@ -169,37 +166,53 @@ impl Footage {
         Ok(())
     }
 
-    /// Makes each site's faulty pixels unseen there, and returns those of all sites as a mask.
+    /// Makes each site's faulty pixels unseen there, and returns those of all sites as a mask. One
+    /// that fails only in the test is left out of the score, but not out of the model.
     pub(super) fn hide_faults(
         &mut self,
         site_names: &[String],
         notes: &mut Vec<String>,
     ) -> Option<Vec<bool>> {
-        let (shape, mut all) = (self.shape, None);
+        let mut all = None;
         for (site, name) in site_names.iter().enumerate() {
-            let faulty = faulty_pixels(&frames_of(self, site), shape);
-            let Some(first) = faulty.first() else { continue };
-            notes.push(format!(
-                "{name}: hiding {} faulty pixel(s) that jump far out of range, the first at x {}, y {}",
-                faulty.len(),
-                first % shape.width,
-                first / shape.width
-            ));
-            let mut mask = vec![false; shape.pixels()];
-            faulty.iter().for_each(|&pixel| mask[pixel] = true);
-            let own = self.pieces.iter().flatten().filter(|piece| piece.site == site);
-            for piece in own {
-                let frames = &piece.frames;
-                let values = &mut self.sequences[piece.sequence].values;
-                hide(
-                    &mut values[frames.start * shape.len()..frames.end * shape.len()],
-                    shape.channels,
-                    &mask,
-                );
-            }
-            all = either_mask(all, Some(mask));
+            let faulty = faulty_pixels(&frames_of(self, site), self.shape);
+            all = either_mask(all, self.hide(&faulty, (site, name), 0, notes));
+            let faulty = faulty_pixels(&self.frames_in(site, Split::Test), self.shape);
+            self.hide(&faulty, (site, name), index_of(Split::Test), notes);
         }
         all
+    }
+
+    /// Makes `pixels` unseen in a site's splits from the `first` on. Returns them as a mask.
+    fn hide(
+        &mut self,
+        pixels: &[usize],
+        (site, name): (usize, &str),
+        first: usize,
+        notes: &mut Vec<String>,
+    ) -> Option<Vec<bool>> {
+        let (shape, one) = (self.shape, pixels.first()?);
+        notes.push(format!(
+            "{name}: hiding {} faulty pixel(s) that jump far out of range, the first at x {}, y {} of {shape}",
+            pixels.len(),
+            one % shape.width,
+            one / shape.width
+        ));
+        let mut mask = vec![false; shape.pixels()];
+        pixels.iter().for_each(|&pixel| mask[pixel] = true);
+        for Piece { sequence, frames, .. } in
+            self.pieces[first..].iter().flatten().filter(|piece| piece.site == site)
+        {
+            let span = frames.start * shape.len()..frames.end * shape.len();
+            hide(&mut self.sequences[*sequence].values[span], shape.channels, &mask);
+        }
+        Some(mask)
+    }
+
+    /// A site's frames in `split`.
+    pub(super) fn frames_in(&self, site: usize, split: Split) -> Vec<&[f32]> {
+        let own = self.stretches(split).filter(|&(owner, ..)| owner == site);
+        own.flat_map(|(.., values)| values.chunks_exact(self.shape.len())).collect()
     }
 
     /// The piece and first frame of a clip, and how it is varied.

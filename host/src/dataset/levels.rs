@@ -33,13 +33,9 @@ pub(super) fn quantile(values: impl Iterator<Item = f32>, share: f64) -> Option<
 
 /// The training frames of `site`, or its test frames where it has no others.
 pub(super) fn frames_of(footage: &Footage, site: usize) -> Vec<&[f32]> {
-    let of = |split| -> Vec<&[f32]> {
-        let own = footage.stretches(split).filter(|&(owner, ..)| owner == site);
-        own.flat_map(|(.., values)| values.chunks_exact(footage.shape().len())).collect()
-    };
-    Some(of(Split::Train { seed: 0 }))
+    Some(footage.frames_in(site, Split::Train { seed: 0 }))
         .filter(|frames| !frames.is_empty())
-        .unwrap_or_else(|| of(Split::Test))
+        .unwrap_or_else(|| footage.frames_in(site, Split::Test))
 }
 
 /// Leaves out what one frame in 200 reaches, if it lies five ranges beyond all the rest. A glitch

@@ -61,13 +61,18 @@ impl Dataset {
             learned_whole.extend(fingerprints.last().filter(|_| part == Part::Learn).cloned());
             footage.add(recording, number, part, &mut notes)?;
         }
-        let faults = footage.hide_faults(&site_names, &mut notes);
-        let levels = Levels::measure(&footage, &site_names)?;
+        let mut levels = Levels::measure(&footage, &site_names)?;
         let loss = options.loss.unwrap_or(if levels.is_sparse && kind == Kind::Clips {
             Loss::Bce
         } else {
             Loss::Mse
         });
+        // The scaling is robust against faulty pixels, but the range and the backgrounds are not.
+        let scaling = levels.scaling(loss);
+        let faults = footage.hide_faults(&site_names, &mut notes);
+        if faults.is_some() {
+            levels = Levels::measure(&footage, &site_names)?;
+        }
         // A mirrored copy would have its occluders elsewhere than the model's one mask.
         let augments = options.augment && kind != Kind::Clips && mask.is_none();
         let variants = if augments { Variant::count(shape) } else { 1 };
@@ -79,7 +84,7 @@ impl Dataset {
             })
         });
         let backgrounds = backgrounds.collect();
-        let (scaling, range) = (levels.scaling(loss), levels.range);
+        let range = levels.range;
         footage.vary(variants, levels.backgrounds);
         Ok(Self {
             clips: Clips::Footage(footage),

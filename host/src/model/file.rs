@@ -84,6 +84,7 @@ impl TrainedModel {
 
     /// Reads a built-in model.
     pub fn load(path: &Path) -> Result<Self> {
+        ensure!(!path.is_dir(), "{} is a folder; name the model.safetensors in it", path.display());
         FORMAT.read(path, |description: Description, tensors| match &description.wiring {
             Wiring::BuiltIn(spec) => unpack(spec.network()?, description, tensors),
             Wiring::Custom(name) => bail!(

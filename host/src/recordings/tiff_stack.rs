@@ -46,7 +46,7 @@ fn check_imagej(decoder: &mut Decoder<Input>) -> Result<()> {
         text.starts_with("ImageJ=") && count > Some(1)
     };
     ensure!(
-        !has_several("channels=") && !(has_several("slices=") && has_several("frames=")),
+        !(has_several("channels=") || has_several("slices=") && has_several("frames=")),
         "it is an ImageJ hyperstack; save one channel and one slice of it"
     );
     ensure!(

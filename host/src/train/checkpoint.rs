@@ -42,24 +42,25 @@ impl Progress {
 fn settings(trainer: &Trainer) -> Result<Value> {
     let dataset = trainer.dataset;
     let scene = if let Clips::Scene(scene) = &dataset.clips { Some(scene.name()) } else { None };
-    // What is measured from the data, such as its range, follows from its fingerprints.
-    let DataFacts { context, horizon, ingest, fingerprints, .. } = &dataset.facts;
+    // The range and the units only label results, and do not change training.
+    let DataFacts { context, horizon, ingest, fingerprints, learned_whole, .. } = &dataset.facts;
     let facts = json!({
         "context": context, "horizon": horizon, "ingest": ingest, "fingerprints": fingerprints,
+        "learned_whole": learned_whole,
     });
     let settings = json!({
-        "data": { "scene": scene, "facts": facts, "sites": dataset.site_names },
+        "data": { "scene": scene, "facts": facts, "sites": dataset.site_names, "scaling": dataset.scaling },
         "model": trainer.wiring,
         "recipe": trainer.recipe,
     });
     Ok(serde_json::from_str(&settings.to_string())?)
 }
 
-/// The first setting that differs, and its two values.
+/// The first setting that both have and that differs, and its two values.
 fn difference(name: &str, stored: &Value, given: &Value) -> Option<String> {
     match (stored, given) {
-        (Value::Object(a), Value::Object(b)) if b.keys().all(|name| a.contains_key(name)) => {
-            b.iter().find_map(|(name, given)| difference(name, &a[name], given))
+        (Value::Object(a), Value::Object(b)) if b.keys().any(|name| a.contains_key(name)) => {
+            b.iter().find_map(|(name, given)| difference(name, a.get(name)?, given))
         }
         // Two variants of an enum.
         (Value::Object(a), Value::Object(b)) if a.len() == 1 && b.len() == 1 => {
@@ -67,6 +68,7 @@ fn difference(name: &str, stored: &Value, given: &Value) -> Option<String> {
             Some(format!("its {name} was {stored}, and now it is {given}"))
         }
         _ if stored == given => None,
+        _ if name == "learned_whole" => Some("one run has --test, and the other has not".into()),
         _ if name == "fingerprints" => Some("its recordings had other frames".into()),
         _ => Some(format!("its {name} was {}, and now it is {}", shown(stored), shown(given))),
     }

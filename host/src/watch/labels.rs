@@ -84,10 +84,13 @@ fn read_text(path: &Path) -> Result<String> {
 }
 
 fn parse(text: &str) -> Result<BTreeMap<String, Vec<RangeInclusive<usize>>>> {
-    // A name or a remark may hold any separator, but the real one parts the first row in three.
+    // A name or a remark may hold any separator, but the real one sets the numbers apart.
     let first_line = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    let count = |separator: &u8| first_line.bytes().filter(|byte| byte == separator).count();
-    let separator = b"\t;,".iter().copied().find(|separator| count(separator) >= 2).unwrap_or(b',');
+    let cells = |separator: &u8| first_line.split(char::from(*separator));
+    let is_number = |cell: &&str| cell.trim().trim_matches('"').parse::<usize>().is_ok();
+    let rank =
+        |separator: &u8| (cells(separator).filter(is_number).count(), cells(separator).count());
+    let separator = b"\t;,".iter().copied().max_by_key(rank).unwrap_or(b',');
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(separator)
         .has_headers(false)
@@ -137,6 +140,7 @@ mod tests {
         for bytes in [
             &b"hall.csv,9,9\nhall.csv,3,6\n"[..],
             b"\xef\xbb\xbfrecording;first;last;\r\n\r\n\"hall\"; 3; 6;\r\n0;9;9;door\r\n;;;\r\n",
+            b"hall,3,6,door; fan; light; bell; cat\nhall,9,9\n",
             &utf16,
         ] {
             let mut labels = labels(bytes).unwrap();
@@ -147,6 +151,13 @@ mod tests {
             assert!(labels.check_all_met().is_ok() && labels.check_length(10).is_ok());
             assert!(labels.check_length(9).is_err());
         }
+    }
+
+    #[test]
+    fn a_recording_in_a_folder_needs_no_extension() {
+        let mut labels = labels(b"day1/hall,1,2").unwrap();
+        labels.start(0, "day1/hall.csv");
+        labels.check_all_met().unwrap();
     }
 
     #[test]

@@ -53,8 +53,10 @@ fn a_resume_with_other_data_or_settings_names_the_difference() {
     let mut values = walk(FRAMES, 3);
     values[99 * PIXELS] += 0.01;
     desk.write_array("edited/hall.npy", &[FRAMES, SIDE, SIDE], &values);
+    desk.write_array("night.npy", &[40, SIDE, SIDE], &walk(40, 4));
     let before = desk.snapshot("run");
     for (old, new, difference) in [
+        ("hall.npy", "hall.npy --test night.npy", "one run has --test"),
         ("hall.npy", "edited/hall.npy", "other frames"),
         ("hall.npy", "hall.npy --seed 5", "seed was 0, and now it is 5"),
         ("hall.npy", "hall.npy --rate 0.0123", "now it is 0.0123;"),
@@ -149,7 +151,7 @@ fn a_recording_that_was_learned_whole_is_not_called_held_out() {
     let desk = Desk::new();
     desk.write_array("night.npy", &[40, SIDE, SIDE], &walk(40, 4));
     desk.ok("train hall.npy --test night.npy --steps 2 --out run");
-    desk.ok("eval run/model.safetensors hall.npy").noting("this score is not held out");
+    desk.ok("eval run/model.safetensors hall.npy").noting("its score is not held out");
 }
 
 #[test]

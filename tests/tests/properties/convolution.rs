@@ -133,6 +133,13 @@ fn winograd_agrees_with_the_twin() {
 #[test]
 fn fourier_agrees_with_the_twin() {
     check(40, thin_layer());
+    // Two blocks of ragged tiles, with channels left over and several thin ones.
+    let (thin, conv) = (Shape::new(57, 43, 3), Conv::new(17, 11));
+    let layer = ConvLayer { conv, transposed: false, input: thin, output: thin.with_channels(17) };
+    check(1, Just((layer, vec![1, 2])));
+    let (thin, conv) = (Shape::new(43, 57, 2), Conv::new(2, 11));
+    let layer = ConvLayer { conv, transposed: true, input: thin.with_channels(7), output: thin };
+    check(1, Just((layer, vec![7])));
 }
 
 fn check(count: u32, layers: impl Strategy<Value = (ConvLayer, Vec<usize>)>) {

@@ -173,3 +173,33 @@ fn any_wiring_is_refused_or_agrees_with_the_twin() {
     });
     assert!(accepted.get() > 2 * refused.get(), "{accepted:?} accepted, {refused:?} refused");
 }
+
+/// A state that free steps hold, and that a layer reads before it is renewed. It gates 11×11 layers
+/// on a grid that is large enough for Fourier tiles, with no kink for a gradient to meet.
+fn held_gates(frame: Shape, channels: usize) -> Network {
+    let mut net = Builder::new(frame, Loss::Mse);
+    let (fed_back, held) =
+        (net.state("fed_back", frame), net.state("held", frame.with_channels(channels)));
+    let input = net.input(None);
+    net.when_free(input, fed_back);
+    let echo = net.conv("echo", &[held], Conv::new(1, 1));
+    let gates =
+        net.conv("gates", &[input, echo], Conv::new(channels, 1).activation(Activation::Tanh));
+    net.when_free(gates, held);
+    net.carry(held, gates);
+    net.advance();
+    let factors = net.conv("factors", &[input], Conv::new(channels, 11));
+    let gated = net.pair("gated", [factors, gates], Pair::Product, Activation::Identity);
+    let raw = net.conv_transposed("output", gated, Conv::new(1, 11), frame, None);
+    let forecast = net.forecast(raw);
+    net.carry(fed_back, forecast);
+    net.finish().unwrap()
+}
+
+#[test]
+fn held_states_and_fourier_tiles_agree_with_the_twin() {
+    for (cases, frame, channels) in [(48, Shape::new(3, 4, 1), 2), (4, Shape::new(27, 28, 1), 16)] {
+        let network = held_gates(frame, channels);
+        for_all(cases, plan(), |plan| check_network(&network, plan));
+    }
+}

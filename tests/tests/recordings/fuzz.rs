@@ -1,7 +1,11 @@
 //! Damaged input gives frames or an error, never a panic. `PROPTEST_CASES` makes a run longer.
 
+use std::io::Cursor;
+
+use locdep::watch::Labels;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
+use tiff::encoder::{TiffEncoder, colortype::Gray32Float};
 
 use super::*;
 
@@ -53,7 +57,42 @@ fn survives(name: &str, bytes: &[u8], arguments: &str) {
     holds(&attempt(&file, arguments, Some(&found.ingest)).unwrap(), &values(&found));
 }
 
+fn altered(bytes: &[u8], changes: &[(Index, u8)], kept: Option<Index>) -> Vec<u8> {
+    let mut bytes = bytes.to_vec();
+    changes.iter().for_each(|(place, byte)| *place.get_mut(&mut bytes) = *byte);
+    bytes.truncate(kept.map_or(bytes.len(), |kept| kept.index(bytes.len())));
+    bytes
+}
+
+fn changes() -> impl Strategy<Value = Vec<(Index, u8)>> {
+    let byte = prop_oneof![any::<u8>(), select(&b"\0\x01\x02\x08\xff 19P"[..])];
+    prop::collection::vec((any::<Index>(), byte), 0..4)
+}
+
 proptest! {
+    #[test]
+    fn damaged_pictures(changes in changes(), kept in prop::option::weighted(0.2, any::<Index>())) {
+        let mut stack = Cursor::new(Vec::new());
+        let mut encoder = TiffEncoder::new(&mut stack).unwrap();
+        (0..2).for_each(|_| encoder.write_image::<Gray32Float>(2, 1, &[0.5, 21.0]).unwrap());
+        let several = b"P5 2 1 4095\n\x0b\xb9\x0f\xffP2 2 1 4095 7 9\n";
+        for (name, bytes) in [("a.tif", &stack.get_ref()[..]), ("a.pgm", several)] {
+            survives(name, &altered(bytes, &changes, kept), "");
+        }
+    }
+
+    #[test]
+    fn damaged_labels(edits in edits(TEXT)) {
+        let text = edited("recording,first,last\nhall,3,6\nhall,5,18446744073709551615\n0,1,1\n", &edits);
+        let folder = Folder::new();
+        if let Ok(mut labels) = Labels::read(&folder.write("labels.csv", text)) {
+            labels.start(0, "hall.csv");
+            // A label that starts too late for a recording lies after all of its frames.
+            let is_late = labels.check_length(4).is_err();
+            assert!(!is_late || labels.covering(4..=usize::MAX).is_some());
+        }
+    }
+
     #[test]
     fn damaged_logs(edits in edits(TEXT), arguments in select(OPTIONS), named: bool) {
         let names: String = (0..64).map(|index| format!(",P{index}")).collect();

@@ -24,8 +24,13 @@ struct Line {
 }
 
 impl Spectral {
-    pub const fn prepared_len(&self) -> usize {
+    pub(super) const fn filters_len(&self) -> usize {
         self.0.dense.channels * self.thin_len()
+    }
+
+    /// The filters, and the scratch for making them, which is too much for a small stack.
+    pub const fn prepared_len(&self) -> usize {
+        self.filters_len() + SCRATCH
     }
 
     fn lines(&self) -> impl Iterator<Item = Line> {
@@ -52,8 +57,10 @@ impl Spectral {
     }
 
     pub fn prepare(&self, cpu: Cpu, weights: &[f32], prepared: &mut [f32]) {
-        let (scratch, starts) = (&mut [0.0; SCRATCH], self.thin_starts());
-        let [work, wide, packed] = split(scratch);
+        let (prepared, scratch) = prepared.split_at_mut(self.filters_len());
+        // Lanes that no channel fills are computed all the same.
+        scratch[..SCRATCH].fill(0.0);
+        let ([work, wide, packed], starts) = (split(scratch), self.thin_starts());
         for Line { taps, filters, packing } in self.lines() {
             packing.copy(cpu, &weights[taps..], packed);
             let uses = Uses { spectrum: Some(wide), ..Uses::default() };

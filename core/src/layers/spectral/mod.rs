@@ -99,3 +99,24 @@ impl Spectral {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::layers::Padding;
+
+    /// The property tests rely on the first three.
+    #[test]
+    fn it_is_chosen_where_tiles_are_full() {
+        let is_chosen = |[height, width, thin, wide]: [usize; 4]| {
+            let (patched, dense) =
+                (Shape::new(height, width, thin), Shape::new(height, width, wide));
+            let padding = Padding::Zero;
+            Spectral::new(Window { patched, dense, kernel: 11, stride: 1, dilation: 1, padding })
+                .is_some()
+        };
+        let sizes =
+            [[57, 43, 3, 17], [43, 57, 2, 7], [27, 28, 1, 16], [84, 84, 1, 36], [8, 8, 1, 36]];
+        assert_eq!(sizes.map(is_chosen), [DESKTOP, DESKTOP, DESKTOP, DESKTOP, false]);
+    }
+}

@@ -52,12 +52,12 @@ struct Pass<'a> {
 }
 
 impl Spectral {
-    /// The lengths of the slices in a [`Pass`], last first.
+    /// The lengths of the slices in a [`Pass`]; whole lines come first, and stay aligned.
     const fn parts(&self) -> [usize; 11] {
         let (band, tail, spectra) = (self.band().shape, self.tail_band(), self.thin_len() * LINE);
         let channels = if tail.channels > band.channels { tail.channels } else { band.channels };
         let (pixels, band, tail) = (SIDE * SIDE * channels * LINE, band.len(), tail.len());
-        let (work, d_filters) = (filters::SCRATCH, self.prepared_len());
+        let (work, d_filters) = (filters::SCRATCH, self.filters_len());
         [work, pixels, spectra, spectra, spectra, spectra, d_filters, band, band, tail, tail]
     }
 
