@@ -26,9 +26,6 @@ pub struct Stored<'a> {
     pub warm_up: u32,
 }
 
-/// Any packed weights, and the arena that is left.
-type Packed<'a> = (Option<&'a [f32]>, &'a mut [f32]);
-
 impl<'a> Stored<'a> {
     /// The floats in an export of `network`.
     pub const fn len(network: &Network) -> usize {
@@ -52,18 +49,14 @@ impl<'a> Stored<'a> {
         network.prepared_len().next_multiple_of(LINE) + LINE
     }
 
-    /// Given an arena of `fast_len` floats or more, packs the weights into its start. Returns them,
-    /// and the rest of the arena.
-    fn pack(&self, arena: &'a mut [f32], fast_len: usize) -> Result<Packed<'a>, Error> {
-        if SCALAR || arena.len() < fast_len {
-            return Ok((None, arena));
-        }
+    /// Packs the weights into the start of a fast arena. Returns them, and the rest of it.
+    fn pack(&self, arena: &'a mut [f32]) -> Result<(&'a [f32], &'a mut [f32]), Error> {
         let (network, skipped) =
             (self.model.network, arena.as_ptr().addr().wrapping_neg() / 4 % LINE);
         let (prepared, rest) = arena[skipped..].split_at_mut(Self::packing_len(network) - LINE);
         let prepared = &mut prepared[..network.prepared_len()];
         network.prepare(self.model.parameters().weights, prepared)?;
-        Ok((Some(prepared), rest))
+        Ok((prepared, rest))
     }
 
     /// Finds the parts of `floats`.
@@ -93,10 +86,11 @@ impl<'a> Stored<'a> {
 
     /// Forecasts, in [`Network::arena_len`] floats, or faster in [`Stored::fast_arena_len`].
     pub fn stream(self, arena: &'a mut [f32]) -> Result<Stream<'a>, Error> {
-        match self.pack(arena, Self::fast_arena_len(self.model.network))? {
-            (Some(prepared), arena) => Stream::new(self.model.with_prepared(prepared)?, arena),
-            (None, arena) => Stream::new(self.model, arena),
+        if SCALAR || arena.len() < Self::fast_arena_len(self.model.network) {
+            return Stream::new(self.model, arena);
         }
+        let (prepared, arena) = self.pack(arena)?;
+        Stream::new(self.model.with_prepared(prepared)?, arena)
     }
 
     /// Forecasts and raises alarms at the stored site, in as many floats.
@@ -111,11 +105,11 @@ impl<'a> Stored<'a> {
     /// Learns a new site and then raises alarms, in [`Adapter::arena_len`] floats, or faster in
     /// [`Stored::fast_adapt_arena_len`].
     pub fn adapter(self, arena: &'a mut [f32]) -> Result<Adapter<'a>, Error> {
-        let (prepared, arena) = self.pack(arena, Self::fast_adapt_arena_len(self.model.network))?;
-        let adapter = Adapter::new(self.model, Schedule::new(self.warm_up), arena);
-        match prepared {
-            Some(prepared) => adapter?.with_prepared(prepared),
-            None => adapter,
+        let schedule = Schedule::new(self.warm_up);
+        if SCALAR || arena.len() < Self::fast_adapt_arena_len(self.model.network) {
+            return Adapter::new(self.model, schedule, arena);
         }
+        let (prepared, arena) = self.pack(arena)?;
+        Adapter::new(self.model, schedule, arena)?.with_prepared(prepared)
     }
 }

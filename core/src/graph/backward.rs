@@ -136,7 +136,7 @@ impl<'a, 'g> Backward<'a, 'g> {
             match pass.duty(node) {
                 Duty::Zero => {}
                 // Both gradients lie in the state's slot.
-                Duty::Copy(value) if network.is_held(node.output()) => {
+                Duty::Copy(value) if Places::Gradients.holds(network, node) => {
                     operands.filled.insert(value)
                 }
                 Duty::Copy(value) => {

@@ -68,8 +68,7 @@ impl Model<'_> {
             network.nodes().iter().filter(|node| needed.has_any(node.outputs().iter().copied()))
         {
             let [first, second] = places.outputs(network, node);
-            if network.is_held(node.output()) && pass.frame.is_none() {
-                visit(node, &memory[first]);
+            if pass.frame.is_none() && places.holds(network, node) {
                 continue;
             }
             let mut inputs = node.inputs();

@@ -3,6 +3,7 @@
 use core::ops::Range;
 
 use super::{Network, Node, Value};
+use crate::kernels::DESKTOP;
 use crate::layers::Room;
 
 /// Where a step's values lie.
@@ -13,8 +14,14 @@ pub(crate) enum Places {
     /// The values' gradients, as planned.
     Gradients,
     /// Each in a place of its own: the states before and after the step, and the other values.
-    /// Scratch comes first. In a free step, held states lie among those at `held`.
-    Tape { old: usize, new: usize, held: Option<usize>, step: usize, scratch_len: usize },
+    /// Scratch comes first. In a free step on a desktop, held states lie among those at `held`.
+    Tape {
+        old: usize,
+        new: usize,
+        held: [Option<usize>; DESKTOP as usize],
+        step: usize,
+        scratch_len: usize,
+    },
 }
 
 impl Places {
@@ -23,10 +30,11 @@ impl Places {
         let start = match self {
             Self::Arena { .. } => grid.in_arena as usize,
             Self::Gradients => grid.in_gradients as usize,
-            Self::Tape { held: Some(held), .. } if network.is_held(value) => {
-                held + grid.in_tape as usize
-            }
-            Self::Tape { old, new, step, .. } => {
+            Self::Tape { old, new, held, step, .. } => {
+                let [old, new] = match held[..] {
+                    [Some(held)] if network.is_held(value) => [held; 2],
+                    _ => [old, new],
+                };
                 let state = network.states().iter().find_map(|state| {
                     (state.old == value).then_some(old).or((state.new == value).then_some(new))
                 });
@@ -34,6 +42,13 @@ impl Places {
             }
         };
         start..start + grid.shape.len()
+    }
+
+    /// Whether what `node` would copy in a free step already lies in its output.
+    #[inline(never)]
+    pub(super) fn holds(self, network: &Network, node: &Node) -> bool {
+        node.otherwise
+            .is_some_and(|value| self.of(network, value) == self.of(network, node.output()))
     }
 
     pub(super) fn scratch(self, network: &Network, node: &Node) -> Range<usize> {

@@ -231,7 +231,7 @@ impl<'a> Run<'a> {
         Places::Tape {
             old: state(step),
             new: state(step + 1),
-            held: (step >= self.clip.shown).then(|| state(self.clip.shown)),
+            held: [(step >= self.clip.shown).then(|| state(self.clip.shown)); _],
             step: step_start,
             scratch_len: start,
         }
