@@ -110,7 +110,8 @@ impl Results {
             Line { dashed: run.design != Design::Paper, ..Line::new(run.name(), points) }
         });
         let y_label = "training BCE, nats a frame".to_owned();
-        Plot { x_label: "clips seen".to_owned(), y_label, lines: lines.collect() }
+        let x_label = "clips seen; early ones are shorter, and so easier".to_owned();
+        Plot { x_label, y_label, lines: lines.collect() }
     }
 }
 
