@@ -134,6 +134,16 @@ pub(super) mod tests {
     }
 
     #[test]
+    fn no_other_header_byte_or_length_is_accepted() {
+        let good = idx(&[1, 2]);
+        for (at, byte) in (0..16).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {
+            let changed = [&good[..at], &[byte], &good[at + 1..]].concat();
+            assert_eq!(parse_idx(&changed[..], 1).is_ok(), changed == good);
+        }
+        assert!((0..good.len()).all(|len| parse_idx(&good[..len], 1).is_err()));
+    }
+
+    #[test]
     fn damaged_files_are_refused_with_the_cause() {
         let good = idx(&[1, 2]);
         let with = |at: usize, byte: u8| [&good[..at], &[byte], &good[at + 1..]].concat();

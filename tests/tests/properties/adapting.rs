@@ -2,8 +2,10 @@
 
 use crc::{CRC_32_ISO_HDLC, Crc};
 use locdep_core::{Adapter, Architecture, Location, Loss, Room, Shape, Spec, Stage, Status, Warp};
-use locdep_tests::random::Random;
+use locdep_tests::random::{Random, for_all};
 use locdep_tests::site::{FRAME, SCHEDULE, Shipped, Thermal};
+use proptest::collection::vec;
+use proptest::prelude::*;
 
 const STAGES: [Stage; 5] =
     [Stage::Background, Stage::Location, Stage::Noise, Stage::Threshold, Stage::Ready];
@@ -191,6 +193,30 @@ fn damaged_or_foreign_bytes_are_refused_and_change_nothing() {
     retrained.weights[0] += 1.0;
     let refusal = retrained.adapter(&mut arena).restore(&good).unwrap_err();
     assert!(refusal.to_string().contains("another model"));
+}
+
+#[test]
+fn any_saved_site_with_a_right_crc_is_refused_or_runs() {
+    let (shipped, mut arena) = (Shipped::new(Location::Map), Vec::new());
+    let mut adapter = shipped.adapter(&mut arena);
+    Thermal::new(6).teach(&mut adapter, Stage::Ready);
+    let good = adapter.save().to_vec();
+    let word = prop_oneof![0..6_u32, any::<u32>(), (0..3_u32).prop_map(|less| u32::MAX - less)];
+    let place = prop_oneof![3 => 3..8_usize, 1 => 0..good.len() / 4 - 1];
+    for_all(200, vec((place, word), 1..4), |changes| {
+        let (mut bytes, mut arena, end) = (good.clone(), Vec::new(), good.len() - 4);
+        changes.iter().for_each(|&(at, word)| bytes.as_chunks_mut().0[at] = word.to_le_bytes());
+        let crc = Crc::<u32>::new(&CRC_32_ISO_HDLC).checksum(&bytes[..end]);
+        bytes[end..].copy_from_slice(&crc.to_le_bytes());
+        let mut adapter = shipped.adapter(&mut arena);
+        if adapter.restore(&bytes).is_ok() {
+            for _ in 0..12 {
+                adapter.step(&[21.0; FRAME.len()]).unwrap();
+                adapter.learn();
+                assert!(adapter.forecast().iter().all(|value| value.is_finite()));
+            }
+        }
+    });
 }
 
 #[test]
