@@ -59,7 +59,8 @@ impl Results {
             Table::Digits => "",
             Table::Balls => {
                 " The paper scores frames 1 and 2 as reconstructions, with the frame in view; gains \
-                 use that score, except for warp, which makes none."
+                 use that score, except for warp, which makes none. pgp trains on that score, so its \
+                 causal forecast of frame 1 is untrained, and can be wild."
             }
         };
         format!(
