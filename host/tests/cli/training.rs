@@ -164,3 +164,15 @@ fn a_folder_may_have_the_name_of_the_scene() {
         desk.ok("predict rooms/model.safetensors rooms --rooms 1 --clips 1 --out rooms/a.npy");
     }
 }
+
+#[test]
+fn recordings_of_two_depths_are_refused() {
+    let desk = Desk::new();
+    let frame = |header: &str, pixel: &[u8]| [header.as_bytes(), pixel, pixel].concat();
+    let levels = || 0..100_u8;
+    let shallow = levels().flat_map(|level| frame("P5 2 1 255\n", &[level]));
+    let deep = levels().flat_map(|level| frame("P5 2 1 65535\n", &[level, 0]));
+    desk.write("a.pgm", Vec::from_iter(shallow));
+    desk.write("b.pgm", Vec::from_iter(deep));
+    desk.refused("train a.pgm b.pgm --steps 1", &["a.pgm", "b.pgm", "16-bit"]);
+}
