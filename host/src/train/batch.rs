@@ -89,9 +89,7 @@ impl<'a> Workers<'a> {
     /// The mean gradient and loss of the batch that starts at clip `first`.
     pub fn gradient(&mut self, parameters: &[f32], first: u64, fraction: f32) -> Result<&Sum> {
         let Self { shared, constants, queue, time_in_clips } = self;
-        shared
-            .network
-            .prepare(&parameters[..shared.network.weights_len()], &mut shared.prepared)?;
+        shared.prepare(parameters)?;
         queue.start_batch();
         let (began, adding) = (Instant::now(), queue.time_adding);
         while queue.start_round() {
@@ -119,9 +117,7 @@ impl<'a> Workers<'a> {
     /// The mean loss of the same validation clips each time, scored as `eval` ranks models.
     pub fn validate(&mut self, parameters: &[f32]) -> Result<f32> {
         let Self { shared, constants, .. } = self;
-        shared
-            .network
-            .prepare(&parameters[..shared.network.weights_len()], &mut shared.prepared)?;
+        shared.prepare(parameters)?;
         let (shared, source) = (&*shared, shared.dataset.source());
         let available = source.count(Split::Validation);
         // Large models get fewer clips, so that validation stays a few percent of a minute.
@@ -150,6 +146,10 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Shared<'_> {
+    fn prepare(&mut self, parameters: &[f32]) -> Result<()> {
+        Ok(self.network.prepare(&parameters[..self.network.weights_len()], &mut self.prepared)?)
+    }
+
     /// Nothing that holds a desk waits for other tasks, so a thread never meets its own lock.
     fn desk(&self) -> MutexGuard<'_, Desk> {
         let thread = rayon::current_thread_index().unwrap_or(0) % self.desks.len();

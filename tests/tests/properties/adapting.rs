@@ -167,6 +167,12 @@ fn saving_does_not_disturb_the_stream() {
     }
 }
 
+/// Mends the CRC of a saved site.
+fn seal(bytes: &mut [u8]) {
+    let (body, crc) = bytes.split_last_chunk_mut().unwrap();
+    *crc = Crc::<u32>::new(&CRC_32_ISO_HDLC).checksum(body).to_le_bytes();
+}
+
 #[test]
 fn damaged_or_foreign_bytes_are_refused_and_change_nothing() {
     let (shipped, mut arena) = (Shipped::new(Location::Map), Vec::new());
@@ -183,8 +189,7 @@ fn damaged_or_foreign_bytes_are_refused_and_change_nothing() {
     for (at, value) in [(12, 1.0), (28, 0.0), (200, f32::NAN), (end - 4, -1.0_f32)] {
         let mut bytes = good.clone();
         bytes[at..at + 4].copy_from_slice(&value.to_le_bytes());
-        let crc = Crc::<u32>::new(&CRC_32_ISO_HDLC).checksum(&bytes[..end]);
-        bytes[end..].copy_from_slice(&crc.to_le_bytes());
+        seal(&mut bytes);
         assert!(adapter.restore(&bytes).unwrap_err().to_string().contains("out of range"));
     }
     assert_eq!(adapter.save(), good);
@@ -204,10 +209,9 @@ fn any_saved_site_with_a_right_crc_is_refused_or_runs() {
     let word = prop_oneof![0..6_u32, any::<u32>(), (0..3_u32).prop_map(|less| u32::MAX - less)];
     let place = prop_oneof![3 => 3..8_usize, 1 => 0..good.len() / 4 - 1];
     for_all(200, vec((place, word), 1..4), |changes| {
-        let (mut bytes, mut arena, end) = (good.clone(), Vec::new(), good.len() - 4);
+        let (mut bytes, mut arena) = (good.clone(), Vec::new());
         changes.iter().for_each(|&(at, word)| bytes.as_chunks_mut().0[at] = word.to_le_bytes());
-        let crc = Crc::<u32>::new(&CRC_32_ISO_HDLC).checksum(&bytes[..end]);
-        bytes[end..].copy_from_slice(&crc.to_le_bytes());
+        seal(&mut bytes);
         let mut adapter = shipped.adapter(&mut arena);
         if adapter.restore(&bytes).is_ok() {
             for _ in 0..12 {
