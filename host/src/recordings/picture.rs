@@ -81,12 +81,13 @@ fn still(mut decoder: impl ImageDecoder) -> Result<Picture> {
 
 /// A file may hold several, one after another.
 fn pnm(mut input: Input) -> Pictures {
-    Box::new(iter::from_fn(move || {
-        while input.fill_buf().ok()?.first()?.is_ascii_whitespace() {
+    let mut next = move || {
+        while input.fill_buf()?.first().is_some_and(u8::is_ascii_whitespace) {
             input.consume(1);
         }
-        input.buffer().starts_with(b"P").then(|| pnm_picture(&mut input))
-    }))
+        input.buffer().starts_with(b"P").then(|| pnm_picture(&mut input)).transpose()
+    };
+    Box::new(iter::from_fn(move || next().transpose()))
 }
 
 /// The decoder stretches values to the full 8 or 16 bits; this restores the sensor's counts.
